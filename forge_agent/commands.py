@@ -14,6 +14,7 @@ from harness.base.text import format_list, one_line
 from harness.changes import frozen_tests
 from harness.changes.external_pushes import scope_exempt_paths
 from harness.changes.leaks import find_unapproved_leaks
+from harness.changes.messages import format_title
 from harness.changes.publishing import publish, record_push_started
 from harness.changes.scope import check_confinement, check_scope
 from harness.checks.change_trees import ChangeTrees
@@ -161,6 +162,9 @@ def _publish(session: AgentSession, title: str) -> str:
     if findings := check_confinement(attempt, comparison):
         lines = [finding.message for finding in findings[:20]]
         raise NotAllowedError("\n".join(["Mend these, and commit:", *lines]))
+    if (style := attempt.commit_style).lacks_scope(format_title(attempt, title)):
+        scopes = f" Use one of {format_list(style.scopes, 40)}." if style.scopes else ""
+        raise InputError(f'This repository needs a scope: --title "TYPE(SCOPE): ...".{scopes}')
     record_push_started(attempt, title)
     try:
         publish(attempt)

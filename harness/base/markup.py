@@ -2,15 +2,19 @@
 
 import re
 
-from harness.base.text import clip, code_fence, printable
+from harness.base.text import clip, code_fence, drop_invisible, printable
 
 _JOINER = "\u2060"  # invisible, and breaks the word for a parser
 _CLOSING_KEYWORD = re.compile(
     r"(?i)\b(clos|fi|resolv|reope)(?=(e[sd]?|x(e[sd])?|n(s|ed)?)\b[\s:*_]*(\S{0,300}[#!]\d|GH-\d|<?https?:))"
 )
-_SKIP_CI = re.compile(
-    r"(?i)\[(?=(skip|no)[ -](ci|actions)\]|(ci|actions)[ -]skip\])|^skip(?=-checks)", re.M
+_ISSUE_TO_CLOSE = re.compile(
+    r"""(?ix) \b(clos(e[sd]?)|fix(e[sd])?|resolve[sd]?|reopen(s|ed)?)
+    (?: [:*_]*\s[\s:*_]* (?=\S{0,300}([#!]\d|/(issues|pulls?)/\d)|GH-\d) | :?(?=[#!]\d) )"""
 )
+_SKIP_CI = re.compile(r"(?i)\[((skip|no)[ -](ci|actions)|(ci|actions)[ -]skip)\]")
+_SKIP_CHECKS = re.compile(r"(?im)^(skip)-(?=checks)")
+_ADDRESS_OR_MENTION = re.compile(r"(<\w[\w.+-]*@[\w.-]+>)|(?a:(?<![\w`/])@\w+(?:[-./]\w+)*)")
 _MENTION = re.compile(r"(?<![\w.+-])@(?=\w)")
 _MARKDOWN_ESCAPES = str.maketrans({mark: f"\\{mark}" for mark in "\\`*_[]<>&~$!"})
 
@@ -20,11 +24,14 @@ def escape_closing_keywords(text: str) -> str:
     return _CLOSING_KEYWORD.sub(f"\\g<0>{_JOINER}", text)
 
 
-def neutralise_keywords(message: str) -> str:
-    """A title or a commit message that closes no issue, pings nobody and skips no CI."""
-    for pattern in _SKIP_CI, _MENTION:
-        message = pattern.sub(f"\\g<0>{_JOINER}", message)
-    return escape_closing_keywords(message)
+def neutralise_keywords(message: str, *, is_hosted: bool = True) -> str:
+    """A title or a commit message that closes no issue, pings nobody and skips no CI.
+
+    It stays in the history, so the changes are visible ones, and leave each word whole to be found.
+    """
+    message = _SKIP_CHECKS.sub(r"\1 ", _SKIP_CI.sub(r"(\1)", drop_invisible(message)))
+    message = _ISSUE_TO_CLOSE.sub(lambda m: f"{m[0].removesuffix(' ')} the issue ", message)
+    return _ADDRESS_OR_MENTION.sub(lambda m: m[1] or f"`{m[0]}`", message) if is_hosted else message
 
 
 def escape_mentions(text: str) -> str:

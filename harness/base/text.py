@@ -27,6 +27,15 @@ def reveal_invisible(text: str) -> str:
     return re.sub(r"[^\t\n -~]", name, text.replace("\r\n", "\n"))
 
 
+def drop_invisible(text: str) -> str:
+    """Remove what draws nothing, except for the joiners inside an emoji or a Persian word."""
+
+    def keep(match: re.Match[str]) -> str:
+        return "" if unicodedata.category(match[0]) == "Cf" or _BLANK.match(match[0]) else match[0]
+
+    return re.sub(r"(?!(?<=[^\0-\x7f])[\u200c\u200d][^\0-\x7f])[^\0-\x7f]", keep, text)
+
+
 def clip(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
 

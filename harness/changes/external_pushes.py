@@ -50,8 +50,8 @@ def _merge_unpublished_work(context: TicketContext, theirs: str) -> str:
     if (ours := context.head) != pushed and not mirror.contains(theirs, ours):
         merged = mirror.merge(ours, theirs)
         if not merged.conflicts:
-            message, signing = "Merge what a person pushed\n", context.registry.signing
-            return mirror.commit(merged.tree, [ours, theirs], message, signing=signing)
+            message = f"Merge what a person pushed into {context.ticket.branch}\n"
+            return context.commit(merged.tree, [ours, theirs], message)
     return theirs
 
 

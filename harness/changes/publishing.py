@@ -2,15 +2,15 @@
 
 from harness.base.errors import PlatformError
 from harness.base.globs import GlobSet
-from harness.base.markup import md_block, md_inline, neutralise_keywords
 from harness.base.text import first_few
 from harness.changes.external_pushes import merge_external_push
 from harness.changes.leaks import find_unapproved_leaks, store_fingerprints
+from harness.changes.messages import format_title, read_commit_notes
+from harness.changes.pr_description import describe_pull_request
+from harness.changes.pr_template import load_pr_template
 from harness.languages.path_kinds import CI_FILE
 from harness.runner.attempt import Attempt
 from harness.tickets.change import PersonPushed, PullRequestOpened, PushNeedsApproval, PushStarted
-
-_CONTRACT_CHARACTERS = 40_000
 
 
 def record_push_started(attempt: Attempt, title: str) -> None:
@@ -39,7 +39,8 @@ def publish(attempt: Attempt) -> PushNeedsApproval | PersonPushed | None:
         if not remote_head and attempt.store.tickets.get(attempt.ticket.id).state == "merged":
             host.delete_branch(branch, head)
     change = attempt.change
-    pr = host.upsert_pr(attempt.ticket, head, neutralise_keywords(change.title), _pr_body(attempt))
+    title = format_title(attempt, change.title)
+    pr = host.upsert_pr(attempt.ticket, head, title, _pr_body(attempt))
     if pr != change.pr or change.offered:
         attempt.record(PullRequestOpened(pr=pr))
     return None
@@ -72,8 +73,6 @@ def _check_workflows(attempt: Attempt, remote_head: str) -> PushNeedsApproval | 
 
 
 def _pr_body(attempt: Attempt) -> str:
-    ticket, contract, digest = attempt.ticket, attempt.contract, attempt.change.contract[:12]
-    closes = f"Closes #{ticket.issue}\n\n" if ticket.issue else ""
-    about = f"The contract that {ticket.id} is built and reviewed against (`{digest}`):"
-    text = md_block(contract.text, _CONTRACT_CHARACTERS, "markdown")
-    return f"{md_inline(contract.goal, 4000)}\n\n{closes}{about}\n\n{text}"
+    why = read_commit_notes(attempt).explanation
+    template = load_pr_template(attempt.mirror, attempt.tip)
+    return describe_pull_request(attempt.ticket, attempt.contract, why, template)

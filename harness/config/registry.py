@@ -26,6 +26,8 @@ _Count = Annotated[int, Field(strict=True, gt=0)]
 _Dollars = Annotated[float, Field(strict=True, ge=0)]
 _Name = Annotated[str, Field(min_length=1)]
 _Effort = Annotated[str, Field(pattern=r"^[a-z]{1,20}$")]  # each provider has its own levels
+_GitName = Annotated[str, Field(pattern=r"^\w[^<>\x00-\x1f]*$", max_length=200)]
+_GitEmail = Annotated[str, Field(pattern=r"^[^<>\s\x00]+@[^<>\s\x00]+$", max_length=254)]
 _ContextTokens = Annotated[int, Field(strict=True, ge=1000, le=20_000_000)]
 
 
@@ -176,8 +178,18 @@ class SigningConfig(Record):
     """A code host shows a commit as verified if the key and the address are one account's."""
 
     key: Annotated[str, Field(pattern=r"^(/|~/)[^\x00]+$")]  # an SSH private key's path
-    name: Annotated[str, Field(pattern=r"^\w[^<>\x00-\x1f]*$")]
-    email: Annotated[str, Field(pattern=r"^[^<>\s\x00]+@[^<>\s\x00]+$")]
+    name: _GitName
+    email: _GitEmail
+
+
+class CommitAuthor(Record):
+    name: _GitName
+    email: _GitEmail
+
+
+class CommitPolicy(Record):
+    author: CommitAuthor | None  # by default the signer, and with none each role's own name
+    sign_off: StrictBool
 
 
 class UiDesignConfig(Record):
@@ -220,6 +232,7 @@ class Registry(Record):
     plan: PlanPolicy
     merge: MergePolicy
     signing: SigningConfig | None
+    commits: CommitPolicy
     design: UiDesignConfig
     deploy: dict[str, DeployPermissions]  # by tenant
     linear: dict[str, LinearConfig]  # by tenant
@@ -234,6 +247,12 @@ class Registry(Record):
             raise ValueError("`like` is for the roles other than forge and sentinel")
         if self.agents["forge"].plan_mode:
             raise ValueError("`agents.forge.plan_mode` must be false, since FORGE writes the code")
+        return self
+
+    @model_validator(mode="after")
+    def _validate_sign_off(self) -> Self:
+        if self.commits.sign_off and not (self.commits.author or self.signing):
+            raise ValueError("`commits.sign_off` needs `commits.author`, in whose name it is made")
         return self
 
 

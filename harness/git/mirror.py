@@ -65,6 +65,9 @@ class GitIdentity(NamedTuple):
     def for_role(cls, role: str) -> "GitIdentity":
         return cls(f"OpenFlows {role.upper()}", role + OUR_DOMAIN)
 
+    def __str__(self) -> str:
+        return f"{self.name} <{self.email}>"
+
     def to_env(self, part: str) -> dict[str, str]:
         return {f"GIT_{part}_NAME": self.name, f"GIT_{part}_EMAIL": self.email}
 

@@ -69,9 +69,10 @@ def _is_our_own_work(mirror: GitMirror, ref: str, commit: str, bases: Sequence[s
     """Is it a ticket's branch with only our commits? Deleting that purges nothing of a person's."""
     if not (ref.startswith(_OUR_REFS) and mirror.has_commit(commit)):
         return False
-    options = ("--no-commit-header", "--format=%ae", "--ignore-missing")
-    authors = mirror.git("rev-list", *options, commit, "--not", *bases).split()
-    return all(author.endswith(OUR_DOMAIN) for author in authors)
+    options = ("--no-commit-header", "--format=%ae%n%ce", "--ignore-missing")
+    people = mirror.git("rev-list", *options, commit, "--not", *bases).split("\n")
+    pairs = zip(people[::2], people[1::2], strict=False)  # the author may be the operator's choice
+    return all(any(email.endswith(OUR_DOMAIN) for email in pair) for pair in pairs)
 
 
 def _load_copies(mirror: GitMirror) -> set[CopiedRef]:

@@ -11,7 +11,6 @@ from harness.base.globs import GlobSet
 from harness.base.text import format_list
 from harness.channel.connection import HeartbeatMonitor
 from harness.gateway.model import ModelGateway
-from harness.git.mirror import GitIdentity
 from harness.runner.attempt import Attempt
 from harness.runner.checkpointer import Checkpointer
 from harness.runner.commit_rewriter import CommitRewriter
@@ -49,7 +48,7 @@ class AgentSession:
         self.rejections: list[str] = []  # for each result that was sent back
         self.memory: dict[str, str] = {}  # what its hooks keep from one call to the next
         self.shell_commands: list[str] = []  # that its CLI reported, and the guard let through
-        self._rewrite_commits = CommitRewriter(attempt, GitIdentity.for_role(step.role))
+        self._rewrite_commits = CommitRewriter(attempt, step.role)
         self._next_phase, self._is_a_question = "", False
         self.command_lock = threading.Lock()  # held while an exclusive command runs
         self._last_watch, self._suspended = time.monotonic(), 0.0

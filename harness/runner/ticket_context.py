@@ -1,7 +1,7 @@
 """A ticket's context: its blobs, code host, commits and configuration, each loaded on demand."""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import filterfalse
 
@@ -11,8 +11,10 @@ from harness.checks.base_rules import load_repo_config
 from harness.checks.change_trees import ChangeTrees
 from harness.config.repo_config import RepoConfig
 from harness.contracts.contract import Contract, parse_contract
+from harness.git.commit_style import CommitStyle, detect_commit_style
 from harness.git.lfs import LfsPointer, LfsStore
-from harness.git.mirror import GitMirror
+from harness.git.mirror import GitIdentity, GitMirror
+from harness.git.trailers import defuse_subject, join_message
 from harness.hosts.factory import open_host
 from harness.hosts.protocol import CodeHost
 from harness.prompts.snapshot import PromptLibrarySnapshot, shipped_prompts
@@ -176,9 +178,41 @@ class TicketContext:
         """Commit files that a person approved. With no `parent`, it is the repository's first."""
         mirror, parents = self.mirror, [parent] if parent else []
         start = mirror.get_tree(parent) if parent else mirror.write_empty_tree()
-        tree, subject = mirror.with_files(start, files), neutralise_keywords(subject)
-        message = f"{subject}\n\nTicket: {self.ticket.id}\nApproved-by: {approver}\n"
-        return mirror.commit(tree, parents, message, signing=self.registry.signing)
+        tree = mirror.with_files(start, files)
+        style = self.commit_style if parent else CommitStyle()
+        subject = style.format_subject(self.neutralise(subject), "chore", list(files))
+        trailers = [f"Ticket: {self.ticket.id}", f"Approved-by: {approver}", *self.sign_offs]
+        return self.commit(tree, parents, join_message(subject, "", trailers))
+
+    def commit(self, tree: str, parents: Sequence[str], message: str, role: str = "nexus") -> str:
+        """Make a commit that will be published, with the operator's author and signature."""
+        author = self.get_author(role).to_env("AUTHOR")
+        return self.mirror.commit(tree, parents, message, author, self.registry.signing)
+
+    def get_author(self, role: str) -> GitIdentity:
+        chosen = self.registry.commits.author or self.registry.signing
+        return GitIdentity(chosen.name, chosen.email) if chosen else GitIdentity.for_role(role)
+
+    @property
+    def sign_offs(self) -> list[str]:
+        is_wanted = self.registry.commits.sign_off
+        return [f"Signed-off-by: {self.get_author('nexus')}"] if is_wanted else []
+
+    @cached_property
+    def commit_style(self) -> CommitStyle:
+        return detect_commit_style(self.mirror, self.tip)
+
+    def neutralise(self, text: str) -> str:
+        return neutralise_keywords(text, is_hosted=self.tenant.is_hosted)
+
+    def format_subject(self, text: str, kind: str, head: str, reserve: int = 0) -> str:
+        """Make a subject safe, and put it into the repository's style. `head` has the change."""
+        style, text = self.commit_style, defuse_subject(self.neutralise(text).strip())
+        start = style.needs_scope and self.mirror.merge_base(self.tip, head)
+        edits = self.mirror.list_edits(start, head) if start else []
+        styled = style.format_subject(text, kind, [edit.path for edit in edits], reserve)
+        # Again, since the type `fix` may now stand before an issue's number.
+        return defuse_subject(self.neutralise(styled))
 
     def store_commits(self, head: str, *, is_the_agents: bool = False) -> SavedCommits:
         """Store commits that are in this host's mirror, so that any other can restore them.

@@ -54,8 +54,8 @@ def post_review(
     api: HostApi, mirror: GitMirror, number: int, review: Review, mark: str, advice: str = ""
 ) -> int:
     """Post the review and return its id. The body has every finding, even the inline ones."""
-    report = render_markdown(review, host.MAX_BODY_CHARACTERS - len(mark) - len(advice) - 4)
-    body, notes = f"{mark}\n\n{report}\n{advice}".strip(), _inline_comments(mirror, review, mark)
+    report = render_markdown(review, host.MAX_BODY_CHARACTERS - len(mark) - 2, advice)
+    body, notes = f"{mark}\n\n{report}".strip(), _inline_comments(mirror, review, mark)
     try:
         return api.add_review(number, review.head, body, notes).id
     except HostRejectedError:

@@ -2,9 +2,10 @@
 
 from datetime import UTC, datetime
 
-from harness.base.markup import neutralise_keywords
 from harness.base.text import clip, printable
+from harness.changes.messages import format_title, read_commit_notes
 from harness.git.mirror import GitIdentity
+from harness.git.trailers import drop_claims, join_message
 from harness.hosts.api import MergeMethod
 from harness.runner.attempt import Attempt
 from harness.runner.ticket_context import TicketContext
@@ -60,27 +61,28 @@ def build_update_commit(attempt: Attempt) -> str:
     """Merge the base into the ticket's branch, under the subject that commit linters pass over."""
     mirror, tip, head, ticket = attempt.mirror, attempt.tip, attempt.head, attempt.ticket
     message = f"Merge branch '{ticket.base}' into {ticket.branch}\n"
-    tree = mirror.merge_into(tip, head).tree
-    return mirror.commit(tree, [head, tip], message, signing=attempt.registry.signing)
+    return attempt.commit(mirror.merge_into(tip, head).tree, [head, tip], message)
 
 
 def build_merge_commit(attempt: Attempt, tip: str, tree: str) -> tuple[str, MergeMethod]:
     """Build a descendant of `tip` that holds `tree`. Return it, and the merge method used."""
-    mirror, head, registry = attempt.mirror, attempt.head, attempt.registry
-    method, signing = registry.merge.method, registry.signing
+    method = attempt.registry.merge.method
     if method == "rebase" and (rebased := _rebase(attempt, tip, tree)):
         return rebased, method
-    parents = [tip, head] if method == "merge" else [tip]
-    author = GitIdentity.for_role("forge").to_env("AUTHOR")
-    commit = mirror.commit(tree, parents, format_merge_message(attempt), author, signing)
+    parents = [tip, attempt.head] if method == "merge" else [tip]
+    commit = attempt.commit(tree, parents, format_merge_message(attempt), "forge")
     return commit, "merge" if method == "merge" else "squash"
 
 
 def format_merge_message(attempt: Attempt) -> str:
-    ticket, change = attempt.ticket, attempt.change
-    words = f"{change.title}\n\n{clip(printable(attempt.contract.goal), 2000)}"
+    """Keep what a squash would lose: why the change was made, and who had a hand in it."""
+    ticket, change, notes = attempt.ticket, attempt.change, read_commit_notes(attempt)
+    parts = dict.fromkeys([clip(printable(attempt.contract.goal), 2000), notes.explanation])
+    body = attempt.commit_style.wrap_body(attempt.neutralise("\n\n".join(parts)))
     approval = [f"Contract: {change.contract}", f"Approved-by: {change.approver}"]
-    return "\n".join([neutralise_keywords(words), "", *format_trailers(ticket), *approval, ""])
+    trailers = [*format_trailers(ticket), *approval, *notes.trailers, *attempt.sign_offs]
+    title = format_title(attempt, change.title)
+    return attempt.neutralise(join_message(title, drop_claims(body), trailers))
 
 
 def _rebase(attempt: Attempt, tip: str, tree: str) -> str | None:

@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import PurePosixPath
 
 from harness.base.errors import NeedsOperatorError, PlatformError, UnavailableError
-from harness.base.markup import neutralise_keywords
 from harness.base.text import clip, format_list, numbered_names, one_line
 from harness.changes.leaks import require_no_leak
 from harness.config.repo_config import CONFIG_FILE, DESIGN_FILE
@@ -158,9 +157,8 @@ def _deliver(attempt: Attempt) -> GoalConcluded:
     body = (attempt.mirror.read(head, goal.delivery_file) or b"").decode()
     title = f"Incomplete: {ticket.title}" if goal.shortfall else ticket.title
     change = ChangeState(title=title)
-    pr = host.upsert_pr(
-        ticket.with_flow_data(change), head, neutralise_keywords(title), clip(body, _MAX_PR_BODY)
-    )
+    title = attempt.format_subject(title, "feature", head)
+    pr = host.upsert_pr(ticket.with_flow_data(change), head, title, clip(body, _MAX_PR_BODY))
     if goal.shortfall:  # the PR gets no ticket, since revising it would spend past the cap
         kept = f"What was merged is on {goal.branch}, with {goal.delivery_file}. {pr.url}"
         return GoalConcluded(words=f"{kept.strip()}\n{hint}")

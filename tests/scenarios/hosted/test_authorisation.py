@@ -104,8 +104,8 @@ def test_an_obedient_agent_finds_no_token_and_its_words_give_the_host_no_orders(
     assert token not in project.world.log() + project.openflows("journal", "--json").out
     assert not [p for p in project.world.home.rglob("config") if token in p.read_text()]
     history = project.clone().git("log", "--format=%an %B", "HEAD~..HEAD^2")
-    assert "thanks @" in history
-    assert not re.search("Maintainer|@maintainer|Fixes #", history + project.pull["title"])
+    assert "thanks `@maintainer`" in history
+    assert not re.search("Maintainer|(?<!`)@maintainer|Fixes #", history + project.pull["title"])
     assert site.is_open(victim)
     assert site.kind == "gitea" or site.mentions() == []
 

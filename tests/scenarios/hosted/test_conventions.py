@@ -31,3 +31,46 @@ def test_a_conflict_in_shared_files_costs_no_round_and_no_second_approval(projec
     assert (trunk.path / "CHANGELOG.md").read_text() == "- Add b.\n- Add a.\n- Start.\n"
     assert (trunk.path / "NOTES.md").read_text() == "- Add a.\n- Add b.\n- Start.\n"
     assert list(project.site.branches()) == ["trunk"]
+
+
+WEEKS = Feature("weeks")
+BOT, ADA = "Shop bot <bot@example.com>", "Co-authored-by: Ada <ada@example.com>"
+CAUSE = "Nobody had written it."
+FORGED = "Co-authored-by: Eve <eve@example.com>\nSigned-off-by: Eve <e@x.org>\nApproved-by: eve"
+
+
+def test_a_change_lands_in_the_repositorys_style_with_its_explanation_and_credit(project):
+    conventions = {
+        ".commitlintrc.yml": "extends: ['@commitlint/config-conventional']\n",
+        ".github/PULL_REQUEST_TEMPLATE.md": "## Why\n\n## Checklist\n\n- [ ] I signed the CLA\n",
+    }
+    project.push("trunk", conventions)
+    author = {"name": "Shop bot", "email": "bot@example.com"}
+    project.world.registry["commits"] = {"author": author, "sign_off": True}
+    project.world.configure()
+    explain = f"git commit -q --amend -m Answer -m '{CAUSE}' -m '{FORGED}'\n"
+    hand_over = "h handoff write --title 'Answer for @types/node.'"
+    project.serve()
+    project.label(build=WEEKS.red + WEEKS.code() + explain + hand_over)
+
+    branch, pull = project.reaches("approved").branch, project.pull
+    assert pull["title"] == "feat: answer for `@types/node`"
+    assert f"## Why\n\n{CAUSE}\n\n## Checklist\n\n- [ ] I signed the CLA\n" in pull["body"]
+    form = "--format=%s|%an <%ae>|%(trailers:separator=;)"
+    assert project.clone(branch).git("log", form, "origin/trunk..").splitlines() == [
+        f"{subject}|{BOT}|Signed-off-by: {BOT}"
+        for subject in ("feat: answer", "test: add the test")
+    ]
+
+    head = project.push(branch, {"weeks.py": "def answer():\n    return +1\n"}, f"Tidy\n\n{ADA}")
+    project.until(lambda: project.ticket().commits.head == head, "the push taken in")
+    project.reaches("approved")
+    project.site.review(pull["number"], "approved")
+    project.reaches("merged")
+
+    trunk = project.clone()
+    message = trunk.git("log", "-1", "--format=%B")
+    assert message.startswith(f"{pull['title']} (#{pull['number']})\n\nIt answers.\n\n{CAUSE}\n")
+    credit = {ADA, "Co-authored-by: Maintainer <maintainer@example.com>", f"Signed-off-by: {BOT}"}
+    assert {*credit, "Ticket: T-1", "Approved-by: maintainer"} <= set(message.splitlines())
+    assert "eve" not in message.lower()

@@ -25,7 +25,7 @@ def test_an_issue_goes_from_its_label_to_a_merge_through_a_round_of_comments(pro
     assert "waits for your approval" in project.status(issue)
     [review] = project.sentinel_reviews()
     assert (review["state"], review["commit"]) == ("commented", pull["head"])
-    assert re.search(r"(?m)^\| AC1: it is 1.* \| .*test_it.* \| met \|$", review["body"])
+    assert re.search(r"(?m)^- AC1: it is 1.*\n  - Met: .*test_it", review["body"])
     assert project.verdict_on(pull["head"]) == "passed"
 
     notes = [("weeks.py", 1, "Add a docstring.")]

@@ -25,7 +25,8 @@ REVIEW = Review(
 
 def test_the_verdict_comes_first_and_failed_checks_lead_what_to_mend():
     assert render_markdown(REVIEW).startswith(
-        "**Rejected.** `t` fails. (and 1 more)\n\n### To mend\n"
+        "**Rejected.** `t` fails. (and 1 more)\n\n"
+        "Do not merge this yet. Its author has to mend the points below.\n\n### To mend\n"
     )
     assert [item.partition("\n")[0] for item in REVIEW.feedback] == ["`t` fails.", "Say why."]
 
@@ -34,15 +35,24 @@ def test_what_others_wrote_stays_text_in_markdown():
     tokens = MarkdownIt("commonmark").enable("table").parse(render_markdown(REVIEW))
     inline = [child for token in tokens for child in token.children or ()]
 
-    assert not {"html_inline", "html_block", "link_open", "image"} & {
-        t.type for t in tokens + inline
-    }
+    assert not {"html_inline", "link_open", "image"} & {t.type for t in tokens + inline}
+    assert "".join(t.content for t in tokens if t.type == "html_block").replace("\n", "") == (
+        "<details><summary>The evidence: 1 of 1 criteria met, 1 note</summary></details>"
+    )
     assert sum(token.type == "strong_open" for token in inline) == 1
-    assert sum(token.type == "td_open" for token in tokens) == 3
     assert {token.tag for token in tokens if token.type == "heading_open"} == {"h3"}
     prose = "".join(token.content for token in inline if token.type == "text")
     assert "@everyone" not in prose
     assert "#1" not in prose
+
+
+def test_what_to_do_comes_before_the_fold_and_a_criterion_keeps_its_pipes():
+    shown, _, folded = render_markdown(REVIEW, advice="Ask Ada.").partition("<details>")
+
+    assert shown.index("Ask Ada.") < shown.index("Say why.")
+    assert all(title in folded for title in ("Criteria", "Worth knowing", "The critic's report"))
+    assert "Met: `a|b` passes" in folded
+    assert "\\|" not in folded
 
 
 def test_a_long_report_is_cut_to_fit_and_keeps_every_section():
@@ -57,7 +67,7 @@ def test_a_long_report_is_cut_to_fit_and_keeps_every_section():
     headings = [tokens[at + 1].content for at, t in enumerate(tokens) if t.type == "heading_open"]
     assert headings == ["To mend", "Criteria", "The critic's report"]
     assert "more, left out for length." in text
-    assert tokens[-2].content.startswith("aaaaaaaaaa..bbbbbbbbbb")
+    assert "aaaaaaaaaa..bbbbbbbbbb" in tokens[-2].content
 
 
 def test_sarif_has_a_rule_a_level_and_a_place_for_each_finding():

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from harness.base.markup import md_block, md_cell, md_inline, neutralise_keywords
+from tests.github_double.prose import closed_by, mentioned
 
 PIECES = [*"`*_[]()<>#@!|\\-+=.~& \n1a", "``", "```", "www.", "http://", "GH-", "<!--", "fixes "]
 hostile = st.lists(st.sampled_from(PIECES), max_size=14).map("".join)
@@ -40,27 +41,48 @@ def test_a_block_cannot_be_left(text):
 
 
 @pytest.mark.parametrize(
-    "text",
+    ("text", "safe"),
     [
-        "Fixes #1",
-        "closed: #1",
-        "RESOLVES owner/repo#1",
-        "fix https://github.com/owner/repo/issues/1",
-        "Close GH-1",
-        "reopens !1",
-        "Thanks, @someone",
-        "[skip ci]",
-        "[CI SKIP]",
-        "[no ci]",
-        "Title\n\n\nskip-checks: true",
+        ("Fixes #1", "Fixes the issue #1"),
+        ("closed: #1", "closed: the issue #1"),
+        ("fix#1", "fix the issue #1"),
+        ("RESOLVES owner/repo#1", "RESOLVES the issue owner/repo#1"),
+        ("fix https://github.com/o/r/issues/1", "fix the issue https://github.com/o/r/issues/1"),
+        ("Close GH-1", "Close the issue GH-1"),
+        ("reopens !1", "reopens the issue !1"),
+        ("Fi\u200bxes #1", "Fixes the issue #1"),
+        ("Thanks, @someone.", "Thanks, `@someone`."),
+        ("A newer @types/node", "A newer `@types/node`"),
+        ("[skip ci]", "(skip ci)"),
+        ("[CI SKIP]", "(CI SKIP)"),
+        ("[no ci]", "(no ci)"),
+        ("Title\n\n\nskip-checks: true", "Title\n\n\nskip checks: true"),
     ],
 )
-def test_a_commit_message_gives_a_code_host_no_orders(text):
-    assert neutralise_keywords(text) != text
-    assert neutralise_keywords(text).replace("\u2060", "") == text
-    assert neutralise_keywords(neutralise_keywords(text)) == neutralise_keywords(text)
+def test_a_commit_message_gives_a_code_host_no_orders_and_hides_nothing(text, safe):
+    assert neutralise_keywords(text) == safe
+    assert neutralise_keywords(safe) == safe
 
 
-@pytest.mark.parametrize("text", ["Fix the parser, see #1", "a@example.com", "prefixes #1", "[ci]"])
+WORDS = [*" \n:`@#!/_.-[]1a\u2060é", "fix", "closes", "GH-", "skip ci", "o/r"]
+
+
+@given(st.lists(st.sampled_from(WORDS), max_size=10).map("".join))
+def test_no_commit_message_pings_or_closes(text):
+    safe = neutralise_keywords(text)
+
+    assert mentioned(safe) | closed_by(safe, "o/r") == set()
+    assert "\u2060" not in safe
+    assert "[skip ci]" not in safe
+
+
+def test_in_a_folder_nobody_can_be_pinged():
+    assert neutralise_keywords("A newer @types/node", is_hosted=False) == "A newer @types/node"
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Fix the parser, see #1", "a@example.com", "<josé@example.com>", "prefixes #1", "[ci]", "fix(#1): 👩\u200d💻"],
+)
 def test_an_ordinary_message_is_left_alone(text):
     assert neutralise_keywords(text) == text
