@@ -47,7 +47,7 @@ def _render_paragraphs(text: str) -> str:
 
 def _join_within_limit(parts: list[str], separator: str) -> str:
     """Leave out whole parts, since half of one may no longer be escaped."""
-    kept, size = [], 0
+    kept, size = list[str](), 0
     for part in parts:
         if (size := size + len(part) + len(separator)) > _SECTION_CHARACTERS:
             return separator.join([*kept, "…"])

@@ -18,7 +18,9 @@ class JournalStore(RedisStoreBase):
     def append(
         self, pipe: Pipeline, ticket: Ticket, event: Event, actor: str, attempt: int
     ) -> None:
-        shows_reason = ticket.suspended or (ticket.work and not ticket.work.delay)
+        shows_reason = ticket.suspended or (
+            ticket.work and not (ticket.work.delay or ticket.work.worker)
+        )
         stopped = f" ({ticket.reason})" if shows_reason and ticket.reason else ""
         postable = {"public_reason": ticket.public_reason} if ticket.public_reason else {}
         entry = JournalEntry(

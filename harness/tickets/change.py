@@ -150,6 +150,7 @@ class ChangeState(Record):
     benchmark: str = ""  # the benchmark's result, for people
     approval: str = ""  # L3: the subject that was approved
     approver: str = ""
+    came_back: str = ""  # why it lost that approval, until it has another; safe to post
     standing_approver: str = ""  # approved in advance whatever SENTINEL approves
     wants_a_person: bool = False  # a person requested changes, so automatic approval is off
     failed_ci: tuple[str, ...] = ()  # CI checks that failed on some head, and so must run again

@@ -52,6 +52,8 @@ class Flow:
     takes_an_answer: Callable[[Ticket], bool] = lambda ticket: False
     # Takes the ticket as `retry` would leave it, and sends the answer to the right agent.
     route_answer: Callable[[Ticket, str, Registry], Ticket] = lambda ticket, *_: ticket
+    # Takes the ticket before and after an event, and may add to the reason of the latter.
+    explain: Callable[[Ticket, Ticket, Event], Ticket] = lambda _, ticket, __: ticket
     list_blobs: Callable[[Ticket], Collection[str]] = lambda ticket: ()  # that it needs to go on
 
     @property

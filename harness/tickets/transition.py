@@ -31,7 +31,7 @@ _RECOVERABLE = (events.Blocked, events.PlatformFaulted, events.Postponed, MergeB
 
 def apply_event(flow: Flow, ticket: Ticket, event: events.Event, registry: Registry) -> Ticket:
     """The ticket after `event`. Its `work` and `gate` say what must happen next."""
-    new = _dispatch(flow, ticket, event, registry)
+    new = flow.explain(ticket, _dispatch(flow, ticket, event, registry), event)
     became_blocked = new.state == BLOCKED and ticket.state != BLOCKED
     is_exhausted = became_blocked and not isinstance(event, _RECOVERABLE)
     if new.is_bound and is_exhausted and not new.needs_a_decision:

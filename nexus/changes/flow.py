@@ -29,6 +29,7 @@ from harness.tickets.ticket import ANSWERED, BLOCKED, FAILED, QUEUED, Ticket
 from nexus.changes.merge_queue.steps import MERGE, PUBLISH
 from nexus.changes.transitions import build, code_host, conclusion, merge, people, review, start
 from nexus.changes.transitions.common import FORGE_STATES, revise_on_request
+from nexus.changes.transitions.returns import explain_return
 from sentinel.steps import REVIEW, REVIEW_PLAN, VERIFY
 
 _HANDED_OFF = ("review_ready", "approved", "merging", BLOCKED)
@@ -64,6 +65,7 @@ CHANGE = Flow(
     announced=(ANSWERED,),
     takes_an_answer=accepts_answer,
     route_answer=route_answer,
+    explain=explain_return,
     list_blobs=lambda ticket: ChangeState.of(ticket).blobs,
     table=(
         Transition(_PLANNING, DiscussionRead, start.on_discussion_read, [PLAN.name]),

@@ -149,7 +149,8 @@ class StatusPublisher:
         review = Review.model_validate_json(context.get_blob(judgement.review))
         review = redact_review(context.engine.settings, review, f"openflows show {self._ticket.id}")
         advice = decision_hint(self._ticket) if gate and gate.subject == judgement.subject else ""
-        return post_review(self._api, context.mirror, number, review, marker, advice)
+        preface = redact(context.engine.settings, context.change.came_back)
+        return post_review(self._api, context.mirror, number, review, marker, advice, preface)
 
     def _update_status(self, commit: str) -> None:
         outcome, description = self._commit_status(commit)

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 
+from harness.base.markup import md_inline
 from harness.base.record import digest
 from harness.git.mirror import GitMirror
 from harness.hosts import api as host
@@ -51,11 +52,18 @@ def question_id(ticket: Ticket) -> str:
 
 
 def post_review(
-    api: HostApi, mirror: GitMirror, number: int, review: Review, mark: str, advice: str = ""
+    api: HostApi,
+    mirror: GitMirror,
+    number: int,
+    review: Review,
+    mark: str,
+    advice: str = "",
+    preface: str = "",
 ) -> int:
     """Post the review and return its id. The body has every finding, even the inline ones."""
-    report = render_markdown(review, host.MAX_BODY_CHARACTERS - len(mark) - 2, advice)
-    body, notes = f"{mark}\n\n{report}".strip(), _inline_comments(mirror, review, mark)
+    start = f"{mark}\n\n> {md_inline(preface)}" if preface else mark
+    report = render_markdown(review, host.MAX_BODY_CHARACTERS - len(start) - 2, advice)
+    body, notes = f"{start}\n\n{report}".strip(), _inline_comments(mirror, review, mark)
     try:
         return api.add_review(number, review.head, body, notes).id
     except HostRejectedError:

@@ -66,7 +66,9 @@ def test_a_conflict_goes_back_with_the_base_merged_in_and_needs_a_new_approval(a
     approved.play("weeks", revise=revise)
 
     assert approved.openflows("approve", "T-1", "--json").states == ["revising"]
-    assert approved.run(merge=False).states == ["approved"]
+    ticket = approved.run(merge=False).ticket
+    assert ticket["state"] == "approved"
+    assert ticket["reason"].startswith("It came back after its approval. trunk has moved on, and")
     assert "- `weeks.py`" in approved.show()["prompts"][-1]["text"].partition("in progress")[2]
     assert approved.openflows("approve", "T-1", "--json").states == ["merged"]
     assert "OTHER = 2" in (approved.repo.path / "weeks.py").read_text()

@@ -82,7 +82,14 @@ def test_in_a_folder_nobody_can_be_pinged():
 
 @pytest.mark.parametrize(
     "text",
-    ["Fix the parser, see #1", "a@example.com", "<josé@example.com>", "prefixes #1", "[ci]", "fix(#1): 👩\u200d💻"],
+    [
+        "Fix the parser, see #1",
+        "a@example.com",
+        "<josé@example.com>",
+        "prefixes #1",
+        "[ci]",
+        "fix(#1): 👩\u200d💻",
+    ],
 )
 def test_an_ordinary_message_is_left_alone(text):
     assert neutralise_keywords(text) == text

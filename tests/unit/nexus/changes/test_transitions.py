@@ -300,3 +300,21 @@ def test_a_merge_moves_to_the_queue_of_its_renamed_base(is_blocked):
 
     assert (ticket.work or ticket.suspended.work).lock == f"{ticket.tenant}/next"
     assert life.refuses(renamed, "is next")
+
+
+@pytest.mark.parametrize(
+    ("event", "cause"),
+    [
+        (change.MergeRejected(tip="t", feedback=("It conflicts.\nraw output",)), "It conflicts."),
+        (change.CiFailed(head="head-1", feedback=("lint fails.\nraw output",)), "lint fails."),
+        (change.ChangesRequested(actor="bo", feedback=("No.",)), "bo asked for changes."),
+        (change.RulesChanged(), "The base branch's rules now ask more of it."),
+    ],
+)
+def test_a_change_that_comes_back_says_why_first_until_it_is_approved_again(event, cause):
+    life, note = Life("merge"), f"It came back after its approval. {cause}"
+
+    assert life.does(event).public_reason == note
+    ticket = life.goes_on_to(None)
+    assert ticket.reason == ticket.public_reason == f"{note} SENTINEL approves."
+    assert life.decides("approve").reason == ChangeState.of(life.ticket).came_back == ""

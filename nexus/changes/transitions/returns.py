@@ -1,0 +1,37 @@
+"""Tell whoever approved a change why it is back, ahead of any other reason."""
+
+from harness.tickets import change as events
+from harness.tickets.change import ChangeState
+from harness.tickets.events import Event
+from harness.tickets.ticket import Ticket, public_reason
+from nexus.changes.transitions.common import summarise_findings, update_change
+
+
+def explain_return(old: Ticket, new: Ticket, event: Event) -> Ticket:
+    """Lead the ticket's reason with what cost it its approval, until it has another."""
+    if not (old.facts.get("approval") or old.facts.get("came_back")):
+        return new
+    change = ChangeState.of(new)
+    if change.approval or change.merged_by or new.finished:
+        return update_change(new, came_back="") if change.came_back else new
+    note = change.came_back
+    if not note and (cause := _describe_cause(event)):
+        note = f"It came back after its approval. {cause}"
+        new = update_change(new, came_back=note)
+    return new if new.reason.startswith(note) else new.with_reason(public_reason(note) + new.why)
+
+
+def _describe_cause(event: Event) -> str:
+    """Empty for an event that gives the ticket a reason of its own, or that a person typed."""
+    match event:
+        case events.MergeRejected() | events.CiFailed():
+            return summarise_findings(event.feedback)
+        case events.PersonPushed():
+            return f"Somebody pushed {event.pr.head[:10]} to its branch."
+        case events.ChangesRequested():
+            return f"{event.actor} asked for changes."
+        case events.RulesChanged():
+            return "The base branch's rules now ask more of it."
+        case events.PushNeedsApproval():
+            return "Updating its branch took a person's consent."
+    return ""
