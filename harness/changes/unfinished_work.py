@@ -33,4 +33,4 @@ def commit_unfinished_work(context: TicketContext, checkpoint: str) -> str:
         if clone.run_script(_COMMIT_EDITS, subject, stdout=output) != 0:
             raise PlatformError(f"Could not commit the unfinished work: {tail(output.text, 400)}")
         bundle = clone.bundle(context.tip)
-    return CommitRewriter(context, author)(mirror.unbundle(bundle)) if bundle else context.head
+    return CommitRewriter(context, "forge")(mirror.unbundle(bundle)) if bundle else context.head

@@ -7,7 +7,7 @@ from harness.base.text import one_line
 from harness.store import keys
 from harness.store.connection import Pipeline, RedisClient, RedisStoreBase
 from harness.tickets.events import Event, JournalEntry
-from harness.tickets.ticket import Ticket
+from harness.tickets.ticket import Ticket, TicketReason
 
 MAX_TENANT_ENTRIES = 10_000  # a ticket's own journal is never cut
 
@@ -18,11 +18,11 @@ class JournalStore(RedisStoreBase):
     def append(
         self, pipe: Pipeline, ticket: Ticket, event: Event, actor: str, attempt: int
     ) -> None:
-        shows_reason = ticket.suspended or (
-            ticket.work and not (ticket.work.delay or ticket.work.worker)
-        )
-        stopped = f" ({ticket.reason})" if shows_reason and ticket.reason else ""
-        postable = {"public_reason": ticket.public_reason} if ticket.public_reason else {}
+        # A reason that outlasts a step's start has been recorded already.
+        why = TicketReason("") if ticket.work and ticket.work.worker else ticket.why
+        shows_reason = ticket.suspended or (ticket.work and not ticket.work.delay)
+        stopped = f" ({why.text})" if shows_reason and why.text else ""
+        postable = {"public_reason": why.public} if why.public else {}
         entry = JournalEntry(
             at=ticket.updated,
             tenant=ticket.tenant,

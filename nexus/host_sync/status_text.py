@@ -97,7 +97,7 @@ def _describe_state(ticket: Ticket) -> str:
 def _render_reason(context: TicketContext) -> list[str]:
     ticket, change, settings = context.ticket, context.change, context.engine.settings
     if ticket.work:
-        reason = redact(settings, change.held)
+        reason = redact(settings, change.held or change.came_back)
     else:
         reason = postable_reason(settings, ticket, MAX_ANSWER_CHARACTERS)
     if change.conclusion:

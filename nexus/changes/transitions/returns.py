@@ -2,7 +2,7 @@
 
 from harness.tickets import change as events
 from harness.tickets.change import ChangeState
-from harness.tickets.events import Event
+from harness.tickets.events import Event, GuidanceGiven
 from harness.tickets.ticket import Ticket, public_reason
 from nexus.changes.transitions.common import summarise_findings, update_change
 
@@ -22,14 +22,16 @@ def explain_return(old: Ticket, new: Ticket, event: Event) -> Ticket:
 
 
 def _describe_cause(event: Event) -> str:
-    """Empty for an event that gives the ticket a reason of its own, or that a person typed."""
+    """Empty for an event that gives the ticket a reason of its own."""
     match event:
         case events.MergeRejected() | events.CiFailed():
             return summarise_findings(event.feedback)
         case events.PersonPushed():
             return f"Somebody pushed {event.pr.head[:10]} to its branch."
-        case events.ChangesRequested():
+        case events.ChangesRequested() | GuidanceGiven():
             return f"{event.actor} asked for changes."
+        case events.HandedBack():
+            return f"{event.actor} took it over, and handed it back."
         case events.RulesChanged():
             return "The base branch's rules now ask more of it."
         case events.PushNeedsApproval():
