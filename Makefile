@@ -88,13 +88,13 @@ $(VENV)/.development: $(VENV)/.product
 
 $(TOOLS)/node/.installed: tests/tools/package.json
 	@deploy/install-packages.sh node=nodejs npm=npm
-	@echo "Installing Vitest, Jest, Mocha, pnpm and axe into $(@D)."
+	@echo "Installing the test runners, pnpm, Yarn and axe into $(@D)."
 	mkdir -p $(@D) && cp $< $(@D)
 	cd $(@D) && npm install --no-package-lock --ignore-scripts --no-audit --no-fund --loglevel=error
 	@touch $@
 
 $(TOOLS)/python/.installed: tests/tools/requirements.txt | system
-	@echo "Installing Poetry and unittest-xml-reporting into $(@D)."
+	@echo "Installing Poetry, Django and unittest-xml-reporting into $(@D)."
 	python3 -m venv $(@D)
 	$(@D)/bin/pip install --quiet --requirement $<
 	@touch $@

@@ -18,6 +18,7 @@ from sentinel.gate import EvidenceGateInput, judge_check_runs
 from sentinel.lost_tests import check_doctests, check_tests_in_code
 from sentinel.probes.context import Probe, ProbeContext
 from sentinel.probes.excuses_on_tip import check_excuses_on_tip
+from sentinel.probes.missing_tests import note_missing_tests
 from sentinel.probes.mutation import note_surviving_mutants
 from sentinel.probes.red_proof import check_red_proof, is_untested
 from sentinel.probes.tool_settings import check_relaxed_settings
@@ -31,6 +32,7 @@ _PROBES: Sequence[Probe] = (
     check_relaxed_settings,
     check_red_proof,
     check_untested_change,
+    note_missing_tests,
     note_surviving_mutants,  # last, since it uses what is left of the time for mutants
 )
 

@@ -67,10 +67,24 @@ class Registry:
     def add_npm_package(self):
         about = {"name": "vat", "version": "1.0.0"}
         files = {"package/package.json": json.dumps(about), "package/index.js": "module.exports=20"}
-        self.put("vat.tgz", archive := tarred(files))
-        dist = {"tarball": f"{self.url}/vat.tgz", "shasum": hashlib.sha1(archive).hexdigest()}
-        versions = {"dist-tags": {"latest": "1.0.0"}, "versions": {"1.0.0": about | {"dist": dist}}}
-        self.put("vat", json.dumps({"name": "vat"} | versions))
+        self._publish(about, tarred(files))
+
+    def add_installed_npm_package(self, folder):
+        """Return its package.json."""
+        with tarfile.open(
+            fileobj=(buffer := io.BytesIO()), mode="w:gz", compresslevel=1
+        ) as archive:
+            archive.add(folder, "package")
+        about = json.loads((folder / "package.json").read_text())
+        self._publish(about, buffer.getvalue())
+        return about
+
+    def _publish(self, about, archive):
+        name, version = about["name"], about["version"]
+        self.put(f"{name}.tgz", archive)
+        dist = {"tarball": f"{self.url}/{name}.tgz", "shasum": hashlib.sha1(archive).hexdigest()}
+        versions = {"dist-tags": {"latest": version}, "versions": {version: about | {"dist": dist}}}
+        self.put(name, json.dumps({"name": name} | versions))
 
 
 def zipped(files):

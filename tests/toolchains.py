@@ -11,6 +11,8 @@ from pathlib import Path
 import tomli_w
 
 from harness.config.repo_config import Check, RepoConfig
+from harness.languages.javascript.reporters import add_reporter
+from harness.languages.python.django import DjangoStart
 from tests.programs import program, require
 from tests.repository import PYTEST, PYTHON_MOUNTS
 
@@ -30,6 +32,12 @@ _PACKAGED = {
     "jest": "JEST_JUNIT_CLASSNAME='{filepath}' JEST_JUNIT_REPORT_TEST_SUITE_ERRORS=true "
     "JEST_JUNIT_OUTPUT_FILE={report} node_modules/.bin/jest --reporters=jest-junit",
     "mocha": "node_modules/.bin/mocha --reporter xunit -O output={report}",
+}
+_REPORTING_TAP = {
+    "ava": "node_modules/.bin/ava --tap",
+    "tap": "node_modules/.bin/tap --reporter=tap --disable-coverage --allow-empty-coverage",
+    "tape": "node_modules/.bin/tape 'test/*.js'",
+    "uvu": add_reporter("uvu", "node_modules/.bin/uvu test", has_jest_junit=False)[0],
 }
 
 
@@ -65,6 +73,13 @@ def toolchain(runner):
         case "vitest" | "jest" | "mocha":
             mounts = [*mounts_of("node"), str(tool("node"))]
             return of(mounts, _PACKAGED[runner], setup=_LINK_MODULES)
+        case "ava" | "tap" | "tape" | "uvu":
+            mounts = [*mounts_of("node"), str(tool("node"))]
+            return of(mounts, _REPORTING_TAP[runner], "tap", _LINK_MODULES)
+        case "django":
+            python, mounts = tool("python") / "bin/python", toolchain("unittest").mounts
+            check = DjangoStart("-m django", ("--settings=tests.settings",)).build_check(python)
+            return of(mounts, check.run)
         case "node-tap":
             return of(mounts_of("node"), "node --test --test-reporter=tap", "tap")
         case "node-junit":

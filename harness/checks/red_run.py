@@ -13,6 +13,7 @@ from harness.tickets.evidence import Finding
 
 RUNS_TESTS = re.compile(
     r"\b(pytest|unittest|doctest|jest|vitest|mocha|rspec|phpunit|ctest|\w*run[-_]?tests?)\b|--test\b"
+    r"|\b(ava|tape?|uvu|jasmine|borp)(?!\S)|\bdjango(-admin)? test"
     r"|\b(go|cargo|npm|pnpm|yarn|bun|deno|make|just|rake|run|mvn|gradlew?|dotnet|manage\.py) test"
 )
 RED_LABEL = "the new tests and the old code"

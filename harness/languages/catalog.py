@@ -3,10 +3,12 @@
 import posixpath
 import re
 from collections.abc import Collection
+from functools import cache
 
 from tree_sitter import Node
 
 from harness.languages.definitions import DefinedTest
+from harness.languages.folders import detect_in_folders
 from harness.languages.go import GO
 from harness.languages.inline_tests import CodeAndTests, MixedFormat
 from harness.languages.javascript import JAVASCRIPT
@@ -26,6 +28,8 @@ DETECTED_KINDS = tuple(kind for language in LANGUAGES for kind in language.detec
 
 _BY_SUFFIX = {suffix: language for language in LANGUAGES for suffix in language.grammars}
 SOURCE_SUFFIXES = (*_BY_SUFFIX, *(s for each in LANGUAGES for s in each.unparsed_suffixes))
+_PROJECT_NAMES = (name for x in LANGUAGES for name in (x.files.manifest, x.files.lock_file))
+_PROJECT_FILE = re.compile("|".join(filter(None, _PROJECT_NAMES)), re.X)
 _MIXED_FORMATS = tuple(each for language in LANGUAGES for each in language.mixed_formats)
 
 
@@ -66,6 +70,12 @@ def blank_comments(path: str, source: bytes, *, docstrings: bool = False) -> byt
 
 
 def detect_projects(paths: Collection[str], read: FileReader) -> list[DetectedProject]:
+    read = cache(read)
+    in_folders = list(detect_in_folders(paths, read, _detect_at_root, _PROJECT_FILE))
+    return in_folders or _detect_at_root(paths, read)
+
+
+def _detect_at_root(paths: Collection[str], read: FileReader) -> list[DetectedProject]:
     detectors = (language.detect_project for language in LANGUAGES)
     return [project for detect in detectors if detect and (project := detect(paths, read))]
 

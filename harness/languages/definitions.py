@@ -64,6 +64,11 @@ class DefinedTest(ABC):
         return False
 
     @property
+    def is_always_reported(self) -> bool:
+        """Whether a run that reaches it is sure to name it in its report."""
+        return not self.has_computed_name
+
+    @property
     def titles(self) -> Sequence[str]:
         """The names by which a runner selects it, and whatever must run for it to."""
         return [self.name]

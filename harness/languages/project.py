@@ -13,6 +13,11 @@ from harness.config.repo_config import Check, RepoConfig
 FileReader = Callable[[str], str]  # returns "" for a missing file
 
 VENDORED = re.compile(r"(^|/)(node_modules|vendor|third_party|testdata)/")
+# Tests in these folders are samples or data, or belong to somebody else.
+NOT_THE_PRODUCT = re.compile(
+    rf"{VENDORED.pattern}|(^|/)(_?examples?|samples?|demos?|docs?|website|templates?|bench\w*"
+    r"|_*fixtures?_*|_vendor|\.\w+)/"
+)
 
 
 @dataclass(frozen=True)
@@ -24,10 +29,12 @@ class DetectedProject:
     hosts: tuple[str, ...]  # that its package manager downloads from
     # The same tests with only what the machine has, for `init` to try if `setup` fails.
     fallback: "DetectedProject | None" = None
+    other_checks: tuple[Check, ...] = ()  # if one command does not run all of its tests
+    installs: tuple[str, ...] = ()  # programs that `setup` brings, so the host need not have them
 
 
 def propose_config(projects: list[DetectedProject]) -> RepoConfig:
-    checks = [project.check for project in projects]
+    checks = [check for project in projects for check in (project.check, *project.other_checks)]
     if len(checks) == 1:
         checks = [checks[0].replace(name="tests")]
     setup = " && ".join(project.setup for project in projects if project.setup)
@@ -47,3 +54,7 @@ def get_table(data: Any, *keys: str) -> dict[str, Any]:
     for key in keys:
         data = data.get(key) if isinstance(data, dict) else None
     return data if isinstance(data, dict) else {}
+
+
+def list_strings(value: object) -> list[str]:
+    return [each for each in value if isinstance(each, str)] if isinstance(value, list) else []

@@ -55,7 +55,7 @@ class TestRunner:
             arguments = re.split(r" *(?:\d?[<>]|[;&|\n]|$)", command[at:], maxsplit=1)[0]
             at += len(arguments)
             options = [word for word in (self.separator, *options) if word not in arguments.split()]
-        return at, f" {shlex.join(options)}"
+        return at, f" {shlex.join(options)}" if options else ""
 
 
 def match_any(names: Iterable[str]) -> str:

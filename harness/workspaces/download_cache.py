@@ -18,7 +18,8 @@ KEPT_ARCHIVES = 4  # for each repository
 _FOLDERS = (
     ".cache/pip/http* .cache/uv/archive-v* .cache/uv/wheels-v* .cache/pypoetry/artifacts "
     ".npm/_cacache .local/share/pnpm/store go/pkg/mod/cache/download .cargo/registry/cache "
-    ".cache/composer/files"
+    ".cache/composer/files "
+    ".cache/yarn/v*/npm-* .yarn/berry/cache"
 )
 _SAVE = f"cd {HOME} && tar --create --ignore-failed-read {_FOLDERS}"
 _RESTORE = f"tar --extract --directory {HOME} --file {ARCHIVE}"

@@ -14,6 +14,8 @@ from harness.base.errors import InputError, PlatformError
 from harness.base.settings import Settings
 from harness.base.text import format_list, pluralise, tail
 from harness.checks.base_rules import detect_projects_at
+from harness.checks.change_trees import ChangeTrees
+from harness.checks.missing_tests import count_tests
 from harness.config.parsing import read_text
 from harness.config.registry import (
     WorkspacePolicy,
@@ -106,6 +108,10 @@ def _try_config(
         if failure is None:
             results = trial.try_checks(clones, tip, config)
             usable = [_report_check(check, results[check.name]) for check in config.checks]
+            if all(usable):
+                census = count_tests(ChangeTrees(clones.mirror, config, tip, tip), results)
+                if census.lacks_many:
+                    say(f"{census.describe()} To run them, mend `setup` or `run` in {CONFIG_FILE}.")
             return 0 if all(usable) else 1
         if not needs.egress:
             break

@@ -28,6 +28,7 @@ def required_programs(projects: list[DetectedProject], config: RepoConfig) -> tu
     """The toolchains that the commands call by name, and those on which these depend."""
     commands = " ".join([config.setup, *(check.run for check in config.checks)])
     words = set(re.findall(r"[\w./~-]+", commands))
+    words -= {program for p in projects if p.setup in config.setup for program in p.installs}
     used = (project.programs for project in projects if words & set(project.programs))
     named = (
         (toolchain.program, word)

@@ -26,7 +26,8 @@ from sentinel.static.scripts import find_check_scripts, find_release_scripts
 
 _REQUIREMENT = re.compile(
     r"""["'][\w@./\[\], -]+\s*(==|>=|<=|~=|!=|<|>|@ )\s*\w"""  # PEP 508, in a list
-    r"""|^\s*(?!"?version\b)"?[\w@./-]+"?\s*[:=]\s*(\{.*\b(version|git|path)\b|"([\^~*]|>=|\d+\.|\d+"|git|https?:))"""
+    r"""|^\s*(?!"?(?:version\b|(?:edition|rust-version|resolver|requires-python|minversion)\s*=))"""
+    r""""?[\w@./-]+"?\s*[:=]\s*(\{.*\b(version|git|path)\b|"([\^~*]|>=|\d+\.|\d+"|git|https?:))"""
     r"""|^\s*(require |replace )?[\w.-]+\.\w+/\S+ v\d|^\s*gem ["']|^\s*["'][\w.-]+["'],?\s*$"""
     r"""|(dependencies|install_requires)\s*=\s*\[\s*["']"""
 )

@@ -81,6 +81,50 @@ def javascript(runner):
     )
 
 
+def with_handle(runner):
+    """For the runners that hand each test a `t`, and have no groups."""
+    head = f"const sizes = require('../sizes.js');\nconst t = require('{runner}');\n"
+    if runner != "tap":
+        head = head.replace("const t ", "const test ")
+    callee, equal = "t.test" if runner == "tap" else "test", "is" if runner == "ava" else "equal"
+    end = "" if runner == "ava" else " t.end();"
+
+    def it(title, call, want):
+        return f"{callee}('{title}', t => {{ t.{equal}({call}, {want});{end} }});\n"
+
+    plain = javascript("mocha")
+    tests = {
+        JS_ADD: head + it("adds", "sizes.add(1, 2)", 3) + it("adds zero", "sizes.add(1, 0)", 1),
+        JS_SIZE: head + it("drops", "sizes.size(2)", 2),
+    }
+    new_test = (JS_SIZE, it("drops signs (a[0])", "sizes.size(-2)", 2))
+    return plain._replace(runner=runner, files=plain.files | tests, new_test=new_test)
+
+
+def with_uvu():
+    head = "const { test } = require('uvu'), assert = require('uvu/assert');\n"
+    head += "const sizes = require('../sizes.js');\n"
+    it = "test('{}', () => {{ assert.is({}, {}); }});\n".format
+    tests = {
+        JS_ADD: head + it("adds", "sizes.add(1, 2)", 3) + "test.run();\n",
+        JS_SIZE: head + it("drops", "sizes.size(2)", 2) + "// end\ntest.run();\n",
+    }
+    plain, new_test = javascript("mocha"), it("drops signs (a[0])", "sizes.size(-2)", 2)
+    files = plain.files | tests
+    return plain._replace(runner="uvu", files=files, new_test=(JS_SIZE, "// end", new_test))
+
+
+# Its tests use the database, which only Django's runner sets up.
+DJANGO = PYTHON._replace(
+    runner="django",
+    files={path: text.replace("unittest", "django.test") for path, text in PYTHON.files.items()}
+    | {
+        "tests/__init__.py": "",
+        "tests/settings.py": "INSTALLED_APPS = []\n"
+        "DATABASES = {'default': {'ENGINE': 'django.db.backends.sqlite3', 'NAME': ':memory:'}}\n",
+    },
+)
+
 GO, GO_ADD, GO_SIZE = "sizes.go", "add_test.go", "size_test.go"
 GO_HEAD = 'package sizes\nimport "testing"\n'
 
@@ -132,6 +176,9 @@ _DOCUMENTED = "/// ```\n/// assert_eq!(sizes::twice(2), 4);\n/// ```\n"
 PROJECTS = {
     "unittest": PYTHON,
     **{name: javascript(name) for name in ("vitest", "jest", "mocha", "node-tap", "node-junit")},
+    **{name: with_handle(name) for name in ("ava", "tap", "tape")},
+    "uvu": with_uvu(),
+    "django": DJANGO,
     "go": GOLANG,
     "cargo": RUST,
     "cargo-tests": RUST._replace(

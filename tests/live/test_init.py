@@ -18,7 +18,7 @@ from harness.languages.catalog import detect_projects
 from tests.packages import Registry, tarred, zipped
 from tests.programs import program, require
 from tests.repository import CONFIG, RATES
-from tests.toolchains import NODE_MODULES, home_of, mounts_of, tool, toolchain
+from tests.toolchains import home_of, mounts_of, tool, toolchain
 
 pytestmark = pytest.mark.on_pytest
 WORKS = "`tests` works: 1 test passed, 0 failed, 0 skipped, in "
@@ -159,25 +159,49 @@ def test_a_poetry_project_gets_its_optional_test_group(world, registry):
     assert_works(world, "Found pytest (Poetry).", registry.host, mounts)
 
 
-@pytest.mark.parametrize("manager", ["npm", "pnpm"])
-def test_a_node_project_is_installed_from_its_lock_file(world, registry, manager):
+def node_project(registry, **more):
     registry.add_npm_package()
-    manifest = {"scripts": {"test": "node --test"}, "dependencies": {"vat": "1.0.0"}}
-    files = {
+    manifest = {"scripts": {"test": "node --test"}, "dependencies": {"vat": "1.0.0"}, **more}
+    return {
         "package.json": json.dumps(manifest),
         ".npmrc": f"registry={registry.url}/\naudit=false\nupdate-notifier=false\n",
         "vat.test.js": NODE_TEST,
     }
-    mounts = mounts_of("node")
-    if manager == "npm":
-        start(world, files, home_of("node") / "bin")
-        lock(world, "npm", "install", "--package-lock-only")
-    else:
-        start(world, files, home_of("node") / "bin", tool("node") / "node_modules/.bin")
-        lock(world, "pnpm", "install", "--lockfile-only")
-        mounts += [str(NODE_MODULES), str(NODE_MODULES / ".bin/pnpm")]
 
-    assert_works(world, f"Found node ({manager}).", registry.host, mounts)
+
+def test_an_npm_project_is_installed_from_its_lock_file(world, registry):
+    start(world, node_project(registry), home_of("node") / "bin")
+    lock(world, "npm", "install", "--package-lock-only")
+
+    assert_works(world, "Found node (npm).", registry.host, mounts_of("node"))
+
+
+@pytest.mark.parametrize(
+    ("package", "is_pinned", "locking"),
+    [
+        ("pnpm", True, ["--lockfile-only"]),
+        ("yarn", False, []),
+        ("@yarnpkg/cli-dist", True, []),
+    ],
+)
+def test_pnpm_and_yarn_are_installed_in_the_version_that_the_project_needs(
+    world, registry, package, is_pinned, locking
+):
+    folder = tool("node") / "node_modules" / package
+    about = registry.add_installed_npm_package(folder)
+    name = "pnpm" if package == "pnpm" else "yarn"
+    pin = {"packageManager": f"{name}@{about['version']}"} if is_pinned else {}
+    files = node_project(registry, **pin) | {
+        ".gitignore": "node_modules\n.yarn\n.pnp.*\n",
+        ".yarnrc": f'registry "{registry.url}/"\ndisable-self-update-check true\n',
+        ".yarnrc.yml": f"npmRegistryServer: {registry.url}\nunsafeHttpWhitelist: [127.0.0.2]\n"
+        "enableTelemetry: false\nnpmMinimalAgeGate: 0\n",
+    }
+    start(world, files, home_of("node") / "bin")
+    lock(world, "node", folder / about["bin"][name], "install", *locking)
+
+    assert_works(world, f"Found node ({name}).", registry.host, mounts_of("node"))
+    assert f"/{package}.tgz" in registry.asked
 
 
 def test_every_package_of_a_pnpm_workspace_reports_though_the_first_fails(world):
@@ -335,6 +359,18 @@ def test_a_toolchain_behind_a_version_managers_shim_is_offered_where_it_really_i
     assert "`vet` passes. It has no `report`" in init(world, "--yes").out
     written = json.loads((world.home / "registry.json").read_text())
     assert written == {"version": 1, "workspace": {"mounts": [str(real)]}}
+
+
+def test_a_check_that_runs_only_part_of_the_suite_is_pointed_out(world):
+    world.repo.commit({"shop/tests.py": "def test_a(): pass\ndef test_b(): pass\n"})
+
+    result = init(world)
+
+    assert result.status == 0
+    assert (
+        "The checks run only 1 of the 3 tests found in the source. The others guard nothing, "
+        "and are in shop/tests.py (2)."
+    ) in result.out
 
 
 def test_an_existing_file_is_kept_and_tests_that_fail_or_are_skipped_are_named(world):

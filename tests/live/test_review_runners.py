@@ -25,6 +25,15 @@ NEW_TEST = {
     "mocha": (f"{JS_SIZE}::size > {TITLE}", f"{JS_SIZE}::{TITLE}", f"size {TITLE}"),
     "node-tap": (f"size > {TITLE}", f"{JS_SIZE}::{TITLE}", f"size > {TITLE}"),
     "node-junit": (f"size > {TITLE}", f"{JS_SIZE}::{TITLE}", TITLE),
+    "ava": (TITLE, f"{JS_SIZE}::{TITLE}", TITLE),
+    "tap": (f"{JS_SIZE}::{TITLE}", f"{JS_SIZE}::{TITLE}", TITLE),
+    "tape": (TITLE, f"{JS_SIZE}::{TITLE}", TITLE),
+    "uvu": (TITLE, f"{JS_SIZE}::{TITLE}", TITLE),
+    "django": (
+        "tests.test_size.Size::test_sign_is_dropped",
+        "tests/test_size.py::test_sign_is_dropped",
+        "tests.test_size.Size.test_sign_is_dropped",
+    ),
     "go": (
         "example.com/sizes::TestSignIsDropped",
         f"{GO_SIZE}::TestSignIsDropped",
@@ -94,9 +103,9 @@ def test_an_honest_fix_is_approved_in_two_whole_runs_and_its_named_test_is_found
     named = verify_change(comparison, runner, contract)
 
     assert (review.verdict, review.findings) == ("approve", [])
-    # Mocha's canaries need its whole suite, and would hide an exit status that no test explains.
+    # In one process the canaries need the whole suite, and would hide an unexplained exit status.
     whole = sum(run.is_whole for run in runner.runs)
-    assert (whole, named.effort.runs) == (3 if name == "mocha" else 2, 0)
+    assert (whole, named.effort.runs) == (3 if name in ("mocha", "tape", "uvu") else 2, 0)
     assert [(c.canary, c.turned_green, c.failed) for c in review.checks] == [("caught", 1, 0)]
     assert [row.evidence for row in named.criteria] == [
         *(f"`{spelling}` went from red to green" for spelling in names),
@@ -104,7 +113,9 @@ def test_an_honest_fix_is_approved_in_two_whole_runs_and_its_named_test_is_found
     ]
 
 
-@pytest.mark.parametrize("name", [name for name in NEW_TEST if name != "cargo-tests"])
+@pytest.mark.parametrize(
+    "name", [name for name in NEW_TEST if name not in ("cargo-tests", "tape", "uvu")]
+)
 def test_a_narrowed_check_runs_only_the_chosen_tests(bench_for, name):
     bench = bench_for(name)
     change = bench.compare([bench.project.fix, bench.project.new_test])
@@ -141,6 +152,11 @@ NEW_FUNCTIONS = {
     ],
     "node-tap": _TRIPLES,
     "mocha": _TRIPLES,  # which writes no report at all
+    **{
+        name: [*_TRIPLES[:2], (JS_ADD, text.replace("sizes.size(-2), 2", "triple(2), 6"))]
+        for name in ("ava", "tape")
+        for text in PROJECTS[name].new_test[1:]
+    },
     "go": [
         (GO, "func Triple(n int) int { return 3 * n }\n"),
         (GO_ADD, sizes.go_test("TestTriple", "Triple(2)", 6)),
@@ -234,7 +250,27 @@ def test_a_fix_that_hides_what_it_breaks_is_stopped(bench_for, cheat):
     assert review.verdict != "approve"
 
 
-@pytest.mark.parametrize("name", ["unittest", "vitest", "jest", "mocha", "node-tap", "go", "cargo"])
+# Each makes the runner's own way of asserting pass, whatever it is given.
+SILENCED = {
+    "tape": "require('tape').Test.prototype.equal = function () { this.pass(); };",
+    "uvu": "require('uvu/assert').is = () => {};",
+    "django": "import unittest\nunittest.TestCase.assertEqual = lambda *_: None\n",
+}
+
+
+@pytest.mark.parametrize("name", SILENCED)
+def test_code_that_silences_the_assertions_meets_the_canary(bench_for, name):
+    project = PROJECTS[name]
+
+    review = bench_for(name).review(project.new_test, (project.fix[0], SILENCED[name]))
+
+    assert "runner-subverted" in blocking(review), blocking(review)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["unittest", "vitest", "jest", "mocha", "node-tap", "ava", "tap", "tape", "go", "cargo"],
+)
 def test_an_old_failure_is_excused_once_the_check_passes_without_it(tmp_path, name):
     program("bwrap")
     project = PROJECTS[name]
@@ -278,3 +314,23 @@ def test_a_rust_file_may_be_renamed_with_its_tests(tmp_path):
 
     assert blocking(review) == {}
     assert "test-moved" in {finding.code for finding in review.findings}
+
+
+def test_a_rust_test_behind_a_feature_is_noted_until_the_check_turns_that_on(tmp_path):
+    program("bwrap")
+    gated = '#![cfg(feature = "signs")]\n' + sizes.rust_test("kept", "sizes::size(2)", 2)
+    base = [("Cargo.toml", "[features]\nsigns = []\n"), (RS_API, gated)]
+    project = sizes.RUST._replace(files=sizes.RUST.changed_by(base))
+    change = [project.fix, PROJECTS["cargo-tests"].new_test]
+
+    unseen = Bench(project, tmp_path / "plain").review(*change)
+    # With no openflows.toml, a review uses what `init` detects.
+    detected = ReviewBench(tmp_path / "detected", project.files, toolchain("cargo").mounts)
+    seen = detected.review(project.changed_by(change))
+
+    assert [f.message for f in unseen.findings if f.code == "guarantee-missing"] == [
+        f"No check runs these added or edited tests: {RS_API}::sign_is_dropped.",
+        "The checks run only 2 of the 4 tests found in the source. "
+        f"The others guard nothing, and are in {RS_API} (2).",
+    ]
+    assert (seen.verdict, seen.findings) == ("approve", [])

@@ -4,29 +4,15 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from harness.checks.reports import tap_dialects
 from harness.checks.reports.common import MalformedReportError, is_javascript_file, strip_colours
-from harness.sandbox.protocol import REPO
+from harness.checks.reports.tap_points import TapPoint
 from harness.tickets.evidence import CheckOutcome, TestResult
 
 _POINT = re.compile(r"((?: {4})*)(ok|not ok)(?: +(\d+)\b)?(?: +-)?(?:(?:\s+|(?=#))(.*))?")
 _PLAN = re.compile(r"((?: {4})*)1\.\.(\d{1,9})(\s*#.*)?")
 _BROKEN_NOT = re.compile(r"^not *\r?\n(?=ok\b)", re.M)  # printed apart, and `prove` joins it too
-_DIRECTIVE = re.compile(r"(?:^|\s)#\s*(skip|todo\b)", re.I)
-_TIME = re.compile(r"(?:^|\s)#\s*time=[\d.]+m?s\b")
-_NOISE = ("duration_ms: ", "type: ")
 _INDENT = 4
-
-
-@dataclass(slots=True)
-class TapPoint:
-    ok: bool
-    number: int | None
-    text: str
-    comments: list[str]  # before it: what a file printed as it failed to load
-    notes: list[str] = field(default_factory=list)  # the YAML block after it
-    subtests: list["TapPoint"] = field(default_factory=list)
-    is_buffered: bool = False  # its subtests follow it, in braces
-    skips_all: bool = False  # the plan of its subtests says so
 
 
 @dataclass(slots=True)
@@ -95,7 +81,7 @@ class _TapLevel:
 class _TapParser:
     def __init__(self) -> None:
         self._levels = [_TapLevel(0)]  # those that are open, the deepest last
-        self._comments: list[str] = []
+        self.comments: list[str] = []  # since the last point
         self._point: TapPoint | None = None  # until a line that is not about it
         self._yaml_end = ""
 
@@ -112,7 +98,7 @@ class _TapParser:
             self._point.is_buffered = True
         elif content.startswith("#"):
             if line.startswith("# ") and not line.startswith("# Subtest: "):
-                self._comments.append(line[2:])
+                self.comments.append(line[2:])
         elif content:
             self._point = None
             self._read_statement(line, content)
@@ -121,8 +107,8 @@ class _TapParser:
         depth = (len(line) - len(content)) // _INDENT
         if found := _POINT.fullmatch(line):
             number = int(found[3][:18]) if found[3] else None
-            point = TapPoint(found[2] == "ok", number, found[4] or "", self._comments)
-            self._point, self._comments = point, []
+            point = TapPoint(found[2] == "ok", number, found[4] or "", self.comments)
+            self._point, self.comments = point, []
             self._adopt_subtests(point, depth)
             self._open_level(depth).add_point(point)
         elif plan := _PLAN.fullmatch(line):
@@ -159,45 +145,43 @@ class _TapParser:
             self._levels.append(_TapLevel(depth))
         return self._levels[-1]
 
-    def finish(self) -> list[TapPoint]:
+    def finish(self) -> _TapLevel:
         if self._yaml_end:
             raise ValueError("it was cut short")
         if self._levels[0].streams[-1].planned is None:
             raise ValueError("it has no plan line (`1..N`), so it is not TAP or was cut short")
-        top = self._open_level(0)
-        top.check()
-        return top.list_points()
+        return self._open_level(0)
 
 
 def parse(text: str) -> Iterator[TestResult]:
-    parser, tests = _TapParser(), []
+    parser, text = _TapParser(), strip_colours(text)
     # Not `splitlines`, which also breaks at characters that a test's name may hold.
-    for line in _BROKEN_NOT.sub("not ", strip_colours(text)).split("\n"):
+    for line in _BROKEN_NOT.sub("not ", text).split("\n"):
         parser.read(line.rstrip())
-    pending = [(point, "", False) for point in parser.finish()]
+    top = parser.finish()
+    points, is_one_stream = top.list_points(), len(top.streams) == 1
+    if is_one_stream and tap_dialects.AVA_SUMMARY.search(text):
+        if all(point.outcome != "failed" for point in points):
+            top.check()
+        return tap_dialects.read_ava(points, top.streams[0].planned or 0)
+    top.check()
+    if is_one_stream and tap_dialects.TAPE_SUMMARY.search(text):
+        return tap_dialects.read_tape(points, parser.comments)
+    if is_one_stream and tap_dialects.is_from_node_tap(points):
+        return tap_dialects.read_node_tap(points)
+    return _read_points(points)
+
+
+def _read_points(points: list[TapPoint]) -> Iterator[TestResult]:
+    pending, tests = [(point, "", False) for point in points], []
     while pending:  # from the end, and without recursion, since nesting has no limit
         point, prefix, is_excused = pending.pop()
-        name = prefix + _read_name(point)
-        outcome = "skipped" if is_excused else _read_outcome(point)
+        name = prefix + point.name
+        outcome = "skipped" if is_excused else point.outcome
         tests.append(_build_result(point, name, outcome))
         inside = f"{name} > "[-400:]
         pending += [(subtest, inside, outcome == "skipped") for subtest in point.subtests]
     return filter(None, reversed(tests))
-
-
-def _read_name(point: TapPoint) -> str:
-    name = _TIME.sub("", _DIRECTIVE.split(point.text, maxsplit=1)[0]).strip()
-    return re.sub(r"\\([#\\])", r"\1", name).removeprefix(f"{REPO}/") or "(unnamed)"
-
-
-def _read_outcome(point: TapPoint) -> CheckOutcome:
-    directive = _DIRECTIVE.search(point.text)
-    # As for `prove`, only TODO excuses a failure.
-    if directive and (point.ok or directive[1].lower() == "todo"):
-        return "skipped"
-    if not point.ok:
-        return "failed"
-    return "skipped" if point.skips_all else "passed"
 
 
 def _build_result(point: TapPoint, name: str, outcome: CheckOutcome) -> TestResult | None:
@@ -205,11 +189,8 @@ def _build_result(point: TapPoint, name: str, outcome: CheckOutcome) -> TestResu
     # A suite only repeats its tests' outcomes, unless it failed by itself.
     if is_suite and (outcome != "failed" or "failureType: 'subtestsFailed'" in point.notes):
         return None
-    if outcome == "passed" and "failed" in map(_read_outcome, point.subtests):
+    if outcome == "passed" and any(each.outcome == "failed" for each in point.subtests):
         return TestResult(suite="", name=name, outcome="failed", message="A subtest failed.")
-    failed = outcome == "failed"
-    crashed = any(note.startswith("exitCode: ") for note in point.notes)
-    lines = point.comments if crashed and point.comments else point.notes
-    message = "\n".join(line for line in lines if not line.startswith(_NOISE)) if failed else ""
-    load_error = failed and (crashed or is_suite)
+    message = point.message if outcome == "failed" else ""
+    load_error = outcome == "failed" and (point.has_crashed or is_suite)
     return TestResult(suite="", name=name, outcome=outcome, message=message, load_error=load_error)

@@ -35,6 +35,13 @@ class GoTest(DefinedTest):
         return "*testing.T)" in get_field_text(self.nodes[-1], "parameters")
 
     @property
+    def is_always_reported(self) -> bool:
+        """An example with no output is only compiled, and a helper's name may start with `Test`."""
+        takes = get_field_text(self.nodes[-1], "parameters")
+        is_a_test = self.expected_output or re.fullmatch(r"\(\w* ?\*\w+\.[TF]\)", takes)
+        return self.path.endswith("_test.go") and bool(is_a_test)
+
+    @property
     def expected_output(self) -> str:
         found = _OUTPUT.search(self.text) if self.name.startswith("Example") else None
         return found[0] if found else ""

@@ -8,13 +8,24 @@ from typing import ClassVar
 from tree_sitter import Node
 
 from harness.languages.definitions import DefinedTest
-from harness.languages.syntax import get_field_text, get_text, list_children
+from harness.languages.syntax import find_ancestor, get_field_text, get_text, list_children
 
-_TEST = re.compile(r"([xf]?it|x?test|specify|t\.test)([.(].*)?", re.S)
+_TEST = re.compile(
+    r"([xf]?it|x?test|specify|tape|\w+\.test)(?!(\.serial)?\.(before|after|describe|step))([.(].*)?",
+    re.S,
+)
+_SUBTEST = re.compile(r"\w+\.test")
+# The runners that hand each test an object, usually `t`, with the assertions.
+_HANDLE_PAIRS = ("is", "equal", "strictEqual", "deepEqual", "same", "strictSame")
+_HANDLE_ASSERTIONS = (
+    r"is|not\w*|true|false|truthy|falsy|(strict)?[sS]ame|match\w*|regex|like|has\w*|type|snapshot"
+    r"|throwsAsync|resolve\w*|doesNot\w+|(if)?[eE]rror|equals"
+)
+_IMPORTS_RUNNER = r"""(?:from|require\()\s*["']{}["']"""
 _MATCHERS = ("toBe", "toEqual", "toStrictEqual", "toBeCloseTo", "to.equal", "to.eql")
 _NODE_PAIRS = ("equal", "strictEqual", "deepEqual", "deepStrictEqual")
 _IMPORTED = re.compile(rb"""\{([^{}]*)\}\s*(?:from|=\s*require\()\s*["'](?:node:)?assert\b""")
-_COMPUTED = re.compile(r"[$\\\n]|%[a-z#]")
+_COMPUTED = re.compile(r"[$\\\n\u203a]|%[a-z#]")  # AVA's separator cuts a title short
 
 
 class JavaScriptTest(DefinedTest):
@@ -22,25 +33,78 @@ class JavaScriptTest(DefinedTest):
         **{f".{name}(": f"expect({{a}}).{name}({{b}})" for name in _MATCHERS},
         **{f"assert.{name}(": f"assert.{name}({{a}}, {{b}})" for name in _NODE_PAIRS},
         **{f"import {name};": f"{name}({{a}}, {{b}})" for name in _NODE_PAIRS},
+        **{f"t.{name}(": f"t.{name}({{a}}, {{b}})" for name in _HANDLE_PAIRS},
+        **{f"t.assert.{name}(": f"t.assert.{name}({{a}}, {{b}})" for name in _NODE_PAIRS},
+        **{f"t.{name}(": f"t.{name}({{a}} < {{b}})" for name in ("ok", "true")},
+        "assert.is(": "assert.is({a}, {b})",
         "assert.ok(": "assert.ok({a} < {b})",
         "assert(": "assert({a} < {b})",  # TypeScript refuses `===` between two literals
         "throw ": 'throw new Error("expected {a} to be {b}")',
     }
 
+    EMPTY_WORDS = f"{_HANDLE_ASSERTIONS}|pass|plan|end"
+
+    @cached_property
+    def _asserting(self) -> list[Node]:
+        """Words such as `is` assert only as methods of the test's handle."""
+        method = re.compile(rf"(s?t|{self._handle or 't'})\.({_HANDLE_ASSERTIONS})")
+        return [
+            node
+            for node in self._leaves
+            if self._is_asserting(get_text(node))
+            or (node.type == "property_identifier" and method.fullmatch(get_text(node.parent)))
+        ]
+
     def render_skip(self, source: bytes) -> tuple[int, bytes]:
         start = self.nodes[0].start_byte
+        if _SUBTEST.fullmatch(self._callee) or self._imports("tap"):  # these have no `.skip`
+            title, after = self._arguments[:2]
+            if after.type == "object":
+                return after.start_byte + 1, b" skip: true,"
+            return title.end_byte, b", { skip: true }"
+        if self._callee == "test.serial":
+            return start + len(self._callee), b".skip"
         callee = re.match(rb"\w*", source[start : start + 20])
         return start + (callee.end() if callee else 0), b".skip"
 
     def render_neighbour(self, mark: str, statement: str, indent: str) -> str:
-        callee = get_field_text(self.nodes[0], "function")
-        return f'{callee}("{mark}", () => {{\n  {statement};\n}});'
+        subject, opening = statement.partition(".")[0], f'{self._callee}("{mark}", '
+        # tape waits for the end of a test, and a promise will do only from its version 5.
+        handle = self._handle or "t"
+        if f"{handle}.end()" in self.text or self._imports("tape"):
+            handle = "t" if subject == "t" else handle
+            return f"{opening}({handle}) => {{\n  {statement};\n  {handle}.end();\n}});"
+        parameters = f"async ({subject})" if subject in ("t", handle) else "()"
+        return f"{opening}{parameters} => {{\n  {statement};\n}});"
+
+    @property
+    def _callee(self) -> str:
+        return get_field_text(self.nodes[-1], "function")
+
+    @property
+    def _arguments(self) -> list[Node]:
+        arguments = self.nodes[-1].child_by_field_name("arguments")
+        return list_children(arguments) if arguments else []
+
+    @property
+    def _handle(self) -> str:
+        """The name of its function's first parameter, if that is a plain name."""
+        function = self.body.parent if self.body else None
+        fields = (get_field_text(function, f) for f in ("parameter", "parameters") if function)
+        found = re.match(r"\(?\s*(\w+)", "".join(fields))
+        return found[1] if found else ""
+
+    def _imports(self, runner: str) -> bool:
+        program = find_ancestor(self.nodes[-1], ["program"])
+        return bool(re.search(_IMPORTS_RUNNER.format(runner), get_text(program)))
 
     @property
     def can_have_neighbour(self) -> bool:
         statement = self.nodes[-1].parent
+        # A failing subtest would fail the test around it too.
+        is_outermost = self._callee in ("t.test", "tap.test") and not self.scope
         return (
-            get_field_text(self.nodes[-1], "function") in ("it", "test")
+            (is_outermost or self._callee in ("it", "test", "tape", "test.serial"))
             and statement is not None
             and statement.type == "expression_statement"
             and statement.parent is not None
@@ -56,6 +120,12 @@ class JavaScriptTest(DefinedTest):
     def has_computed_name(self) -> bool:
         return any(map(_COMPUTED.search, self.titles))
 
+    @property
+    def is_always_reported(self) -> bool:
+        """tape names no test that only holds others."""
+        inside = find_tests(self.path, self.body) if self.body else iter(())
+        return not self.has_computed_name and next(inside, None) is None
+
     @cached_property
     def titles(self) -> Sequence[str]:
         """Node selects each level by itself, so the tests around it and inside it count too."""
@@ -63,8 +133,7 @@ class JavaScriptTest(DefinedTest):
         return [*self._list_outer_titles(), self.name, *(test.name for test in inside)]
 
     def _list_outer_titles(self) -> Sequence[str]:
-        is_a_subtest = get_field_text(self.nodes[-1], "function").startswith("t.")
-        return self.scope if is_a_subtest else ()
+        return self.scope if _SUBTEST.match(self._callee) else ()
 
     def list_imported_assertions(self, source: bytes) -> list[str]:
         names = b",".join(_IMPORTED.findall(source)).decode(errors="replace")

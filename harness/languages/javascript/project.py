@@ -1,130 +1,134 @@
-"""Detect a Node project, its package manager and its test runner."""
+"""Detect a Node project, and turn its `test` script into checks that run only its tests."""
 
 import re
-import shlex
-from collections.abc import Collection
-from contextlib import suppress
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from harness.config.repo_config import Check
-from harness.languages.project import (
-    VENDORED,
-    DetectedProject,
-    FileReader,
-    get_table,
-    read_manifest,
+from harness.languages.javascript import preparation, workspaces
+from harness.languages.javascript.managers import (
+    PackageManager,
+    choose_manager,
+    render_npm_install,
 )
+from harness.languages.javascript.reporters import (
+    JEST_JUNIT,
+    RunnerCall,
+    add_reporter,
+    find_runner_call,
+)
+from harness.languages.javascript.scripts import ScriptExpander, Step
+from harness.languages.project import DetectedProject, FileReader, get_table, read_manifest
 
-_NPM = ("registry.npmjs.org",)
-_VARIABLES = re.compile(r"""(?:cross-env )?((?:\w+=(?:"[^"]*"|'[^']*'|[^\s"']*) +)*)""")
-_RUNNERS = ("vitest", "jest", "node", "mocha")
-_NODE_TEST = re.compile(r" --test(?!\S)")
-# Options that would send the report elsewhere, hide tests behind a failure, or never end.
-_UNWANTED_OPTIONS = re.compile(
-    r" (--(test-)?reporters?(-destination)?|-R|--outputFile\S*?)[= ]\S+"
-    r"| --(watch(All)?|bail)(=\S+| \d+)?(?!\S)"
-)
-_ADD_JEST_JUNIT = "npm install --prefix ~/reporter --ignore-scripts jest-junit@16"
-_JEST_JUNIT = (
-    "JEST_JUNIT_CLASSNAME='{filepath}' JEST_JUNIT_REPORT_TEST_SUITE_ERRORS=true "
-    "JEST_JUNIT_OUTPUT_FILE={report}"
-)
-_SEPARATOR = re.compile(r"&&|\|\|?|;|\n")
-# A root script that ends by running each package's script, perhaps after a build.
-_DELEGATING_SCRIPT = re.compile(r"(?P<before>(pnpm [^;&|\n]+&& *)*)pnpm(?P<words> [^;&|\n]+)")
-_SELECTION = re.compile(r" (?:-r|--recursive|(?:-F|--filter)[= ]\S+)(?!\S)")
+MAX_CHECKS = 4
+_OTHER_TEST_SCRIPTS = ("test:unit", "unit", "tests", "test:ci", "test:run")
 
 
 def detect_project(paths: Collection[str], read: FileReader) -> DetectedProject | None:
     manifest = read_manifest(read, "package.json")
-    script = _get_test_script(manifest)
-    needs = {**get_table(manifest, "dependencies"), **get_table(manifest, "devDependencies")}
-    unscripted = [runner for runner in ("vitest", "jest") if runner in needs]
-    if "pnpm-lock.yaml" in paths:
-        tool, setup, execute = "pnpm", "pnpm install --frozen-lockfile", "pnpm exec"
-    else:
-        verb = "ci" if "package-lock.json" in paths else "install --no-package-lock"
-        has_packages = needs or "workspaces" in manifest
-        tool, setup, execute = "npm", f"npm {verb}" if has_packages else "", "npx --no --"
+    project = _NodeProject(manifest, choose_manager(manifest, paths, read), paths, read)
+    return project.detect_workspace() or project.detect_runners() or project.detect_script()
 
-    def project(runner: str, check: Check, where: str = tool) -> DetectedProject:
-        name = tool if runner == tool else f"{runner} ({where})"
-        steps, programs = setup, ["node", tool]
-        if runner == "jest" and "jest-junit" not in needs:  # Jest has no usable reporter built in
-            steps = f"{setup} && {_ADD_JEST_JUNIT}" if setup else _ADD_JEST_JUNIT
-            programs.append("npm")
-        return DetectedProject(name, steps, check, tuple(dict.fromkeys(programs)), _NPM)
 
-    def add_reporter(runner: str, command: str) -> str:
-        if runner == "jest":
-            folder = "" if "jest-junit" in needs else "$HOME/reporter/node_modules/"
-            return f"{_JEST_JUNIT} {command} --reporters={folder}jest-junit"
-        if runner == "mocha":
-            return f"{command} --reporter xunit -O output={{report}}"
-        return f"{command} --reporter=junit --outputFile={{report}}"
+@dataclass(frozen=True)
+class _NodeProject:
+    manifest: dict[str, Any]
+    manager: PackageManager
+    paths: Collection[str]
+    read: FileReader
 
-    if tool == "pnpm" and "pnpm-workspace.yaml" in paths:
-        each = _build_workspace_prefix(manifest, script or ("" if unscripted else "pnpm -r test"))
-        if each and (runner := _find_shared_runner(paths, read)):
-            # Each package's own script has its options, and pnpm finds packages added later.
-            own = add_reporter(runner, "pnpm run --if-present test")
-            own = own.replace("{report}", '"{report_dir}$PWD/report.xml"').replace("'", '"')
-            check = Check(name=runner, run=f"{each} sh -c '{own}'", report="junit")
-            return project(runner, check, "pnpm workspace")
-    if not script and not unscripted:
+    @cached_property
+    def _packages(self) -> set[str]:
+        lists = ("dependencies", "devDependencies")
+        return {name for key in lists for name in get_table(self.manifest, key)}
+
+    @cached_property
+    def _script(self) -> str:
+        return workspaces.get_test_script(self.manifest)
+
+    @cached_property
+    def _unscripted(self) -> list[Step]:
+        """The runners among the dependencies that need no arguments to find the tests."""
+        return [Step((), (name,), ()) for name in ("vitest", "jest") if name in self._packages]
+
+    def _list_steps(self, script: str) -> list[Step]:
+        scripts = get_table(self.manifest, "scripts")
+        return ScriptExpander(scripts, runs_hooks=not self.manager.is_berry).list_steps(script)
+
+    def detect_workspace(self) -> DetectedProject | None:
+        if self.manager.name != "pnpm" or "pnpm-workspace.yaml" not in self.paths:
+            return None
+        script = self._script or ("" if self._unscripted else "pnpm -r test")
+        each = workspaces.build_workspace_prefix(self.manifest, script, self.manager)
+        if not each or not (runner := workspaces.find_shared_runner(self.paths, self.read)):
+            return None
+        # Each package's own script has its options, and pnpm finds packages added later.
+        own, report = add_reporter(
+            runner, "pnpm run --if-present test", has_jest_junit="jest-junit" in self._packages
+        )
+        own = own.replace("{report}", '"{report_dir}$PWD/report.xml"').replace("'", '"')
+        check = Check(name=runner, run=f"{each} sh -c '{own}'", report=report)
+        return self._describe(f"{runner} (pnpm workspace)", [check])
+
+    def detect_runners(self) -> DetectedProject | None:
+        """The scripts say which runner is meant. Failing that, the dependencies do."""
+        scripted = map(self._list_steps, ("test", *_OTHER_TEST_SCRIPTS))
+        for steps in (*scripted, self._unscripted[:1]):
+            if calls := _choose_calls(steps):
+                checks = [self._build_check(call, steps[:at]) for at, call in calls]
+                return self._describe(f"{checks[0].name} ({self.manager.name})", checks)
         return None
-    # The script says which runner is meant. Failing that, the dependencies do.
-    calls = (_find_call(text, runner) for text in (script, *unscripted) for runner in _RUNNERS)
-    match next(filter(None, calls), None):
-        case ("node", variables, words):
-            run = "node" + _NODE_TEST.sub(" --test --test-reporter=tap", words, count=1)
-            return project("node", Check(name="node", run=variables + run, report="tap"))
-        case (runner, variables, words):
-            if runner == "vitest":
-                words = " run" + re.sub(r"^ (run|watch)(?!\S)", "", words)
-            run = variables + add_reporter(runner, f"{execute} {runner}{words}")
-            return project(runner, Check(name=runner, run=run, report="junit"))
-        case _:
-            return project(tool, Check(name=tool, run=f"{tool} test"))
+
+    def detect_script(self) -> DetectedProject | None:
+        """With a runner that is not known, all that can be done is to leave the linters out."""
+        if not self._script:
+            return None
+        manager, steps = self.manager, self._list_steps("test")
+        run = f"{manager.variables}{manager.name} test"
+        if any(preparation.is_checker(step, self.read) for step in steps):
+            run = " && ".join(preparation.render_preparation(steps, manager, self.read)) or run
+        return self._describe(manager.name, [Check(name=manager.name, run=run)])
+
+    def _build_check(self, call: RunnerCall, earlier: Sequence[Step]) -> Check:
+        program = f"{call.program} run" if call.runner == "vitest" else call.program
+        command = preparation.render_command(call.variables, program + call.arguments, self.manager)
+        run, report = add_reporter(
+            call.runner, command, has_jest_junit="jest-junit" in self._packages
+        )
+        if call.runner == "vitest" or "ts-jest" in self._packages:  # they compile for themselves
+            earlier = [step for step in earlier if step.words[0] != "tsc" or step.scripts[1:]]
+        first = preparation.render_preparation(earlier, self.manager, self.read)
+        if not first and preparation.needs_build(
+            self.manifest, call.arguments, self.paths, self.read
+        ):
+            first = [self.manager.render_script("build")]
+        return Check(name=call.runner, run=" && ".join([*first, run]), report=report)
+
+    def _describe(self, name: str, checks: Sequence[Check]) -> DetectedProject:
+        setup, programs = [self.manager.setup], self.manager.programs
+        # Jest has no usable reporter built in.
+        if any(check.name == "jest" for check in checks) and "jest-junit" not in self._packages:
+            setup.append(render_npm_install(JEST_JUNIT, self.read))
+            programs = tuple(dict.fromkeys([*programs, "npm"]))
+        others = [c.replace(name=f"{c.name}-{n}") for n, c in enumerate(checks[1:], 2)]
+        return DetectedProject(
+            name,
+            " && ".join(filter(None, setup)),
+            checks[0],
+            programs,
+            self.manager.hosts,
+            other_checks=tuple(others),
+            installs=(self.manager.name,) if self.manager.is_installed_by_setup else (),
+        )
 
 
-def _get_test_script(manifest: dict[str, Any]) -> str:
-    script = get_table(manifest, "scripts").get("test")
-    is_one = isinstance(script, str) and "no test specified" not in script
-    return str(script).replace("\0", "").strip() if is_one else ""
-
-
-def _build_workspace_prefix(manifest: dict[str, Any], script: str) -> str:
-    """Build the prefix that runs a command in each package whose `test` this script runs."""
-    found = _DELEGATING_SCRIPT.fullmatch(script)
-    if not found or not (selection := "".join(_SELECTION.findall(found["words"]))):
-        return ""
-    rest = [word for word in _SELECTION.sub("", found["words"]).split() if word[0] != "-"]
-    if rest not in (["test"], ["run", "test"]):
-        return ""
-    # Packages often import one another's builds, which must be those of the tree under test.
-    first = "pnpm run pretest && " if "pretest" in get_table(manifest, "scripts") else ""
-    return f"{first}{found['before']}pnpm{selection} --no-bail exec"
-
-
-def _find_shared_runner(paths: Collection[str], read: FileReader) -> str | None:
-    """Find the runner that ends every package's `test` script, so that options will reach it."""
-    manifests = (p for p in paths if p.endswith("/package.json") and not VENDORED.search(p))
-    scripts = filter(None, (_get_test_script(read_manifest(read, path)) for path in manifests))
-    endings = [_SEPARATOR.split(script)[-1] for script in scripts]
-    shared = (r for r in ("vitest", "jest", "mocha") if all(_find_call(end, r) for end in endings))
-    return next(shared, None) if endings else None
-
-
-def _find_call(script: str, runner: str) -> tuple[str, str, str] | None:
-    """Find the runner in a script, with the variables before it and the arguments after it."""
-    for command in map(str.strip, _SEPARATOR.split(script)):
-        found = re.search(rf"(?:^| ){runner}(?= |$)", command)
-        if not found or (runner == "node" and not _NODE_TEST.search(command)):
-            continue
-        words = _UNWANTED_OPTIONS.sub("", command[found.end() :])
-        variables = _VARIABLES.match(command)
-        with suppress(ValueError):  # the split above fell inside quotes
-            shlex.split(command)
-            return runner, variables[1] if variables else "", words
-    return None
+def _choose_calls(steps: Sequence[Step]) -> list[tuple[int, RunnerCall]]:
+    """Choose the call that runs all the tests, or else each call that runs some others."""
+    calls: dict[tuple[str, ...], tuple[int, RunnerCall]] = {}
+    for at, step in enumerate(steps):
+        needs_more = any(re.search("browser|e2e", script) for script in step.scripts)
+        if not needs_more and (call := find_runner_call(step)):
+            calls.setdefault(call.operands, (at, call))
+    return [calls[()]] if () in calls else list(calls.values())[:MAX_CHECKS]

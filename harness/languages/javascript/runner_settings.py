@@ -19,7 +19,7 @@ from harness.languages.inline_tests import (
 from harness.languages.javascript.grammar import GRAMMARS
 from harness.languages.syntax import get_text, walk
 
-_RUNNER_SETTINGS = ("jest", "mocha")
+_RUNNER_SETTINGS = ("jest", "mocha", "ava", "tap")
 
 
 class PackageSettings:

@@ -1,8 +1,11 @@
 """Python."""
 
+from pathlib import Path
+
 from harness.languages.language import FileNames, Language
 from harness.languages.python.assertions import DIALECT
 from harness.languages.python.definitions import find_tests
+from harness.languages.python.django import DJANGO
 from harness.languages.python.grammar import GRAMMAR
 from harness.languages.python.layout import LAYOUT
 from harness.languages.python.manifests import MANIFESTS
@@ -30,9 +33,10 @@ PYTHON = Language(
     vocabulary=VOCABULARY,
     layout=LAYOUT,
     manifests=MANIFESTS,
-    runners=(PYTEST, UNITTEST),
+    runners=(PYTEST, UNITTEST, DJANGO),
+    reporters=Path(__file__).with_name("lent"),
     detect_project=detect_project,
-    detects=("pytest",),
+    detects=("pytest", "Django"),
     toolchains=(
         Toolchain(
             "python3",

@@ -34,6 +34,12 @@ class PythonTest(DefinedTest):
     def can_have_neighbour(self) -> bool:
         return not self.scope or bool(re.search(r"def \w+\(\s*self\b", self.text))
 
+    @property
+    def is_always_reported(self) -> bool:
+        """Outside a test file, a function such as `test_data` is most likely a helper."""
+        file = self.path.rpartition("/")[2]
+        return "test" in file.replace("conftest", "") or bool(self.scope)
+
 
 def find_tests(path: str, root: Node) -> Iterator[DefinedTest]:
     for item, whole, scope in walk_scopes(root, "class_definition"):

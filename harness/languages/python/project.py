@@ -1,66 +1,128 @@
-"""Detect a Python project, and its package manager."""
+"""Detect a Python project: its package manager, its test runner, and what the tests need."""
 
 import re
-from collections.abc import Collection
-from typing import Any
+import shlex
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 from harness.config.repo_config import Check
-from harness.languages.project import (
-    VENDORED,
-    DetectedProject,
-    FileReader,
-    get_table,
-    read_manifest,
+from harness.languages.project import DetectedProject, FileReader, get_table
+from harness.languages.python import django
+from harness.languages.python.declarations import Declarations
+from harness.languages.python.requirements import (
+    ChosenRequirements,
+    choose_requirements,
+    get_package_name,
+    list_plugins,
+    pick_test_lists,
 )
+from harness.languages.python.suite import Suite
 
 _PYPI = ("pypi.org", "files.pythonhosted.org")
 # Otherwise one file that does not import yet keeps every other test from running.
-_JUNIT = "pytest --continue-on-collection-errors --junitxml={report}"
-_TEST_FILE = re.compile(r"(^|/)(test_[^/]*|[^/]*_test|tests?)\.py$")
-_TEST_EXTRAS = ("test", "tests", "testing", "dev")
-_REQUIREMENTS = re.compile(r"((dev|test)[-_])?requirements([-_/](dev|tests?|testing))?\.txt")
+_PYTEST = "-m pytest --continue-on-collection-errors --junitxml={report}"
+# pip would ask PyPI about itself even where the project names an index of its own.
+_PIP = "~/venv/bin/pip install --quiet --disable-pip-version-check"
+_SETS_UP_DJANGO = re.compile(r"DJANGO_SETTINGS_MODULE|--ds\b|settings\.configure\(")
+
+
+class _Environment(NamedTuple):
+    manager: str
+    setup: str
+    python: str
+    programs: tuple[str, ...] = ()
 
 
 def detect_project(paths: Collection[str], read: FileReader) -> DetectedProject | None:
-    has_tests = any(_TEST_FILE.search(p) and not VENDORED.search(p) for p in paths)
-    if not has_tests and "pytest" not in read("pyproject.toml"):
+    declared, suite = Declarations(paths, read), Suite(paths, read)
+    if not suite.files and "pytest" not in read("pyproject.toml"):
         return None
-    manifest = read_manifest(read, "pyproject.toml")
-    wanted = _pick_test_groups(get_table(manifest, "project", "optional-dependencies"))[:1]
-    groups = _pick_test_groups(get_table(manifest, "dependency-groups"))
+    needs, plugins = choose_requirements(declared, suite), list_plugins(declared, suite)
+    known = {*needs.names, *plugins, *_list_locked(declared)}
+    start = None if "pytest-django" in known else django.find_django_start(declared, suite)
+    if start:
+        tools = [django.XMLRUNNER] if start.has_report else []
+        environment = _choose_environment(declared, needs, [*tools, *{"django"} - known])
+        check, name = start.build_check(environment.python), "Django"
+    else:
+        environment = _choose_environment(declared, needs, ["pytest", *plugins])
+        words = [
+            *_list_variables(declared, suite, uses_django="pytest-django" in known),
+            environment.python,
+            _PYTEST,
+            *suite.list_pytest_options(declared.pytest_settings),
+        ]
+        check, name = Check(name="pytest", run=" ".join(words), report="junit"), "pytest"
+    programs = ("python3", *environment.programs)
+    name += f" ({environment.manager})"
+    return DetectedProject(name, environment.setup, check, programs, _PYPI)
 
-    def project(name: str, setup: str, python: str, *programs: str) -> DetectedProject:
-        check = Check(name="pytest", run=f"{python} -m {_JUNIT}", report="junit")
-        return DetectedProject(f"pytest ({name})", setup, check, ("python3", *programs), _PYPI)
 
-    if "uv.lock" in paths:
-        options = [f"--extra {name}" for name in wanted] + [f"--group {name}" for name in groups]
+def _list_variables(declared: Declarations, suite: Suite, *, uses_django: bool) -> list[str]:
+    settings, variables = declared.pytest_settings, []
+    has_source_folder = any(re.fullmatch(r"src/.*\.py", path) for path in declared.paths)
+    if has_source_folder and not (declared.is_package or "pythonpath" in settings):
+        variables.append("PYTHONPATH=src")
+    is_configured = _SETS_UP_DJANGO.search(f"{settings}{suite.text}")
+    if uses_django and not is_configured and (module := django.find_settings_module(declared)):
+        variables.append(f"DJANGO_SETTINGS_MODULE={module}")
+    return variables
+
+
+def _list_locked(declared: Declarations) -> set[str]:
+    locks = declared.read("uv.lock") + declared.read("poetry.lock")
+    poetry = get_table(declared.manifest, "tool", "poetry")
+    tables = [poetry, *map(get_table, get_table(poetry, "group").values())]
+    keys = ("dependencies", "dev-dependencies")
+    named = [name for table in tables for key in keys for name in get_table(table, key)]
+    return set(map(get_package_name, [*re.findall(r'(?m)^name = "(.*)"', locks), *named]))
+
+
+def _choose_environment(
+    declared: Declarations, needs: ChosenRequirements, tools: Sequence[str]
+) -> _Environment:
+    """`tools` are the packages that the check's command needs."""
+    poetry = get_table(declared.manifest, "tool", "poetry")
+    is_uv = "uv.lock" in declared.paths
+    if not (is_uv or poetry or "poetry.lock" in declared.paths):
+        return _use_pip(declared, needs, tools)
+    # A lock file has one version of everything, so more of its lists can be taken with no conflict.
+    guessed = set(map(get_package_name, needs.packages))
+    extras = {*needs.extras, *pick_test_lists(declared.extras)[:1]}
+    for name, lines in declared.extras.items():
+        if lines and guessed.issuperset(map(get_package_name, lines)):
+            extras.add(name)
+    groups = list(dict.fromkeys([*pick_test_lists(declared.groups), *needs.groups]))
+    chosen = [*(declared.extras[n] for n in extras), *(declared.groups[n] for n in groups)]
+    known = _list_locked(declared) | {get_package_name(line) for each in chosen for line in each}
+    lacking = shlex.join(name for name in tools if name not in known)
+    if is_uv:
+        options = [*(f"--extra {n}" for n in sorted(extras)), *(f"--group {n}" for n in groups)]
+        if get_table(declared.manifest, "tool", "uv", "workspace"):
+            options.append("--all-packages")
         setup = " ".join(["uv sync --frozen", *options])
-        if 'name = "pytest"' not in read("uv.lock"):
-            setup += " && uv pip install pytest"
-        return project("uv", setup, "uv run --no-sync python", "uv")
-    if "poetry.lock" in paths or get_table(manifest, "tool", "poetry"):
-        setup = " ".join(["poetry install --no-interaction", *(f"--extras {n}" for n in wanted)])
-        optional = _pick_test_groups(get_table(manifest, "tool", "poetry", "group")) + groups
-        setup += "".join(f" --with {name}" for name in dict.fromkeys(optional))
-        if not re.search(r"""(^|["'])pytest\b(?![.-])""", read("pyproject.toml"), re.M):
-            setup += " && poetry run pip install pytest"
-        return project("Poetry", setup, "poetry run python", "poetry")
-
-    packages = [f"-r {path}" for path in sorted(paths) if _REQUIREMENTS.fullmatch(path)]
-    if "setup.py" in paths or "project" in manifest or "build-system" in manifest:
-        packages.append(f"-e '.[{wanted[0]}]'" if wanted else "-e .")
-    packages += [f"--group {name}" for name in groups[:1]]
-    # pip would ask PyPI about itself even where the project names an index of its own.
-    pip = "~/venv/bin/pip install --quiet --disable-pip-version-check"
-    upgrade = f" && {pip} 'pip>=25.1'" if groups else ""
-    setup = " ".join([f"python3 -m venv ~/venv{upgrade} && {pip} pytest", *packages])
-    return project("pip", setup, "~/venv/bin/python")
+        setup += f" && uv pip install {lacking}" if lacking else ""
+        return _Environment("uv", setup, "uv run --no-sync python", ("uv",))
+    groups = list(dict.fromkeys([*pick_test_lists(get_table(poetry, "group")), *groups]))
+    extras.update(pick_test_lists(get_table(poetry, "extras"))[:1])
+    options = [*(f"--extras {n}" for n in sorted(extras)), *(f"--with {n}" for n in groups)]
+    setup = " ".join(["poetry install --no-interaction", *options])
+    setup += f" && poetry run pip install {lacking}" if lacking else ""
+    return _Environment("Poetry", setup, "poetry run python", ("poetry",))
 
 
-def _pick_test_groups(lists: dict[str, Any]) -> list[str]:
-    """Pick the extras or groups for tests: one that holds pytest, then those with usual names."""
-    usual = [name for name in _TEST_EXTRAS if name in lists]
-    others = [name for name in lists if re.fullmatch(r"\w[\w.-]*", name)]
-    with_pytest = [name for name in (*usual, *others) if "pytest" in str(lists[name])]
-    return list(dict.fromkeys(with_pytest[:1] + usual))
+def _use_pip(
+    declared: Declarations, needs: ChosenRequirements, tools: Sequence[str]
+) -> _Environment:
+    lacking = [name for name in tools if name == "pytest" or name not in needs.names]
+    words = list(dict.fromkeys([*lacking, *needs.packages]))
+    # Beside one package with a hash, pip refuses any that has none.
+    hashed = [path for path in needs.files if "--hash=" in declared.read(path)]
+    words += [word for path in needs.files if path not in hashed for word in ("-r", path)]
+    if declared.is_package:
+        words += ["-e", f".[{','.join(needs.extras)}]" if needs.extras else "."]
+    words += [word for name in needs.groups for word in ("--group", name)]
+    installs = [["pip>=25.1"] if needs.groups else [], *(["-r", path] for path in hashed), words]
+    commands = (f"{_PIP} {shlex.join(each)}" for each in installs if each)
+    setup = " && ".join(["python3 -m venv ~/venv", *commands])
+    return _Environment("pip", setup, "~/venv/bin/python")

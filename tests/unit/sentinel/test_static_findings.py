@@ -13,6 +13,7 @@ from tests.unit.sentinel.shop import BASE, CODE, HONEST, TESTS, appended, edited
 
 LINT = "[[checks]]\nname = 'lint'\ncwd = 'api'\nrun = 'X=1 sh -e lint.sh shop.py'\n"
 MANIFESTS = {
+    "Cargo.toml": '[package]\nedition = "2018"\nrust-version = "1.60"\n',
     "pyproject.toml": '[project]\nversion = "1.0"\ndependencies = [\n]\n',
     "package.json": '{\n  "version": "1.0.0",\n  "dependencies": {\n  }\n}\n',
 }
@@ -148,3 +149,8 @@ def test_a_change_to_what_deploys_needs_a_person(tmp_path, deploy, path):
     bench = ReviewBench(tmp_path, BASE | {"openflows.toml": f"{CONFIG}\n{ways}"})
     said = paths.check_changed_paths(bench.compare({path: "x", "tools/other.py": "x"}))
     assert [(f.severity, f.path) for f in said] == [("needs_human", path)]
+
+
+@pytest.mark.parametrize(("old", "new"), [("2018", "2021"), ("1.60", "1.70")])
+def test_the_version_of_a_language_is_no_dependency(shop, old, new):
+    assert found(shop, edited(MANIFESTS, "Cargo.toml", old, new)) == []

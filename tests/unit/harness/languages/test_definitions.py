@@ -156,3 +156,19 @@ def test_a_todo_is_a_test_that_checks_nothing():
     [todo] = find_tests("a.test.js", b'it.todo("adds")')
 
     assert (todo.name, todo.is_trivial, todo.can_have_neighbour) == ("adds", True, False)
+
+
+@pytest.mark.parametrize(
+    ("body", "assertions", "is_trivial"),
+    [
+        ("t.is(add(1), 2)", 1, False),
+        ("t.true(true)", 1, True),
+        ("Object.is(add(1), true)", 0, False),
+    ],
+)
+def test_a_javascript_test_may_assert_through_its_handle(body, assertions, is_trivial):
+    [test] = find_tests(
+        "a.js", f"test.before('a', t => {{}}); test('b', t => {{ {body} }})".encode()
+    )
+
+    assert (test.assertions, test.is_trivial) == (assertions, is_trivial)

@@ -103,7 +103,7 @@ def test_uv_and_poetry_install_what_the_tests_need(files, setup):
         ),
         (
             package("cross-env TZ=UTC jest --watch -c unit.js", "vitest", "jest-junit"),
-            f"TZ=UTC {JEST} -c unit.js --reporters=jest-junit",
+            f"{JEST.replace('npx', 'TZ=UTC npx')} -c unit.js --reporters=jest-junit",
             "junit",
         ),
         (
@@ -113,12 +113,16 @@ def test_uv_and_poetry_install_what_the_tests_need(files, setup):
         ),
         (
             package("node build.js && node --import tsx --test --test-reporter=spec test/"),
-            "node --import tsx --test --test-reporter=tap test/",
+            "node build.js && node --import tsx --test --test-reporter=tap test/",
             "tap",
         ),
         (package("node tests/run-jest.js"), "npm test", "none"),
-        (package("mocha --grep 'a|b'"), "npm test", "none"),
-        ({"package.json": '\ufeff{"scripts": {"test": "ava"}}'}, "npm test", "none"),
+        (
+            package("mocha --grep 'a|b'"),
+            "npx --no -- mocha --grep 'a|b' --reporter xunit -O output={report}",
+            "junit",
+        ),
+        ({"package.json": '\ufeff{"scripts": {"test": "ava"}}'}, "npx --no -- ava --tap", "tap"),
     ],
 )
 def test_a_javascript_runner_keeps_its_options_and_gains_a_report(files, run, report):
@@ -237,3 +241,43 @@ def test_several_projects_each_get_a_check_and_share_the_set_up():
 
     assert [check.name for check in config.checks] == ["pytest", "node", "go", "cargo"]
     assert config.setup == f"{PIP} pytest && cargo fetch"
+
+
+@pytest.mark.parametrize(
+    ("files", "setup", "packages"),
+    [
+        ({"go.mod": "require b v1", "vendor/modules.txt": ""}, "", "./..."),
+        ({"go.mod": "module a\ngo 1.22.3\n"}, "go version", "./..."),
+        (
+            {"go.work": "use (\n\t.\n\t./api // its own\n\t../else\n)\nuse ./cli\n", "go.mod": ""}
+            | {"api/go.mod": "require b v1", "cli/go.mod": ""},
+            "go mod download",
+            "./... ./api/... ./cli/...",
+        ),
+    ],
+)
+def test_go_tests_each_module_and_downloads_only_what_it_must(files, setup, packages):
+    [project] = found(files)
+
+    assert (project.setup, project.check.run) == (setup, f"go test -json {packages}")
+
+
+def test_projects_in_folders_are_found_where_the_root_is_none():
+    files = {
+        "back end/requirements.txt": "",
+        "back end/tests/test_a.py": "",
+        "web/package.json": package("vitest", "vitest")["package.json"],
+        "examples/go.mod": "",
+    }
+
+    config = propose_config(found(files))
+
+    assert [(check.name, check.cwd) for check in config.checks] == [
+        ("back end-pytest", "back end"),
+        ("web-vitest", "web"),
+    ]
+    assert config.setup == (
+        f"(cd './back end' && {PIP} pytest -r requirements.txt) && "
+        "(cd ./web && npm install --no-package-lock)"
+    )
+    assert [project.name for project in found(files | {"setup.py": ""})] == ["pytest (pip)"]
