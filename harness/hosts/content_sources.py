@@ -1,7 +1,6 @@
 """Where a repository's submodules and LFS objects come from: a person's checkout, or a server."""
 
 import shlex
-import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -21,6 +20,7 @@ from harness.hosts.factory import open_remote_host
 from harness.hosts.fetch_rules import MAX_REDIRECTS, FetchRules
 from harness.hosts.git_transport import GitTransport
 from harness.hosts.lfs_client import LfsClient
+from harness.hosts.local_lfs import copy_lfs_objects, find_lfs_storage, read_setting
 
 LfsSettings = Mapping[str, str]  # those of the base's `.lfsconfig`
 
@@ -183,7 +183,7 @@ class _FolderSource:
     def fetch_lfs(
         self, pointers: Sequence[LfsPointer], store: LfsStore, settings: LfsSettings
     ) -> None:
-        storage = self._find_lfs_storage()
+        storage = find_lfs_storage(self._git_folders[0])
         for pointer in pointers:
             self._fetcher.watch()
             if (path := get_object_path(storage, pointer.oid)).is_file():
@@ -195,32 +195,13 @@ class _FolderSource:
     def push_lfs(
         self, pointers: Sequence[LfsPointer], store: LfsStore, settings: LfsSettings, fork: str
     ) -> None:
-        storage = self._find_lfs_storage()
-        try:
-            for pointer in pointers:
-                if not (path := get_object_path(storage, pointer.oid)).exists():
-                    path.parent.mkdir(parents=True, exist_ok=True)
-                    with tempfile.TemporaryDirectory(dir=storage) as scratch:
-                        draft = Path(scratch, "draft")
-                        draft.write_bytes(store.get_path(pointer.oid).read_bytes())
-                        draft.replace(path)
-        except OSError as error:
-            message = f"Cannot write LFS objects to {storage}: {error.strerror}."
-            raise NeedsOperatorError(message) from error
-
-    def _find_lfs_storage(self) -> Path:
-        return self._git_folders[0] / (self._read_setting("lfs.storage") or "lfs")
+        copy_lfs_objects(store, (pointer.oid for pointer in pointers), self._git_folders[0])
 
     def _open_origin(self) -> _ServerSource:
-        url = ""
+        url, origin = "", read_setting(self._git_folders[0], "remote.origin.url")
         with suppress(NeedsOperatorError):
-            url = self._fetcher.rules.resolve(self._read_setting("remote.origin.url"), "")
+            url = self._fetcher.rules.resolve(origin, "")
         return _ServerSource(self._fetcher, url)
-
-    def _read_setting(self, key: str) -> str:
-        # A submodule's own work tree may be gone, and git would refuse to start.
-        where = (f"--git-dir={self._git_folders[0]}", "--work-tree=/")
-        return Git(Path("/")).try_run(*where, "config", "--get", key) or ""
 
     @property
     def _git_command(self) -> str:

@@ -1,13 +1,15 @@
 """A ticket's branch in a person's own clone, while they have taken the ticket over."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from harness.base.errors import InputError
 from harness.base.text import format_list, one_line
 from harness.git.command import Git, GitError
+from harness.git.lfs import LfsStore
 from harness.git.mirror import GitMirror, bundle_commits
 from harness.hosts.local import fetch_from_mirror
+from harness.hosts.local_lfs import copy_lfs_objects
 
 _RECENT_COMMITS = 1000
 
@@ -39,6 +41,12 @@ class UserBranch:
     def require_committed(self) -> None:
         if paths := self.list_uncommitted(untracked=False):
             raise InputError(f"Commit or stash your edits first: {format_list(paths)}.")
+
+    def add_lfs_objects(self, mirror: GitMirror, oids: Sequence[str]) -> None:
+        """Give the clone those that its server may not have yet."""
+        if oids:
+            folder = self._git("rev-parse", "--path-format=absolute", "--git-common-dir")
+            copy_lfs_objects(LfsStore(mirror), oids, Path(folder))
 
     def switch_to(self, mirror: GitMirror, commit: str, is_ours: Callable[[str], bool]) -> None:
         """Check the branch out at `commit`, unless the person has already built on that."""

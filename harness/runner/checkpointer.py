@@ -77,9 +77,8 @@ class Checkpointer:
         )
         self._stored_bytes = sum(checkpoint.pack_sizes)
         try:
-            with self._clone.moving(
-                self._start.head, *self._list_known_commits(checkpoint, request.history)
-            ):
+            earlier = list_earlier_commits(attempt, checkpoint, request)
+            with self._clone.moving(self._start.head, self._base, *earlier):
                 restored = restore_snapshot(self._clone, request, packs, attempt.raise_if_aborted)
         except (InputError, PlatformError) as error:
             if isinstance(error, PlatformError) and checkpoint.epoch == attempt.ticket.epoch:
@@ -99,11 +98,6 @@ class Checkpointer:
             patch=UNAPPLIED_PATCH if restored.has_a_patch else "",
             left_out=checkpoint.left_out + lost,
         )
-
-    def _list_known_commits(self, checkpoint: Checkpoint, history: str) -> list[str]:
-        """Those whose submodules and LFS files the restored work may have."""
-        earlier = [checkpoint.start.head, checkpoint.base] if history == "same" else []
-        return [self._base, *filter(self._attempt.mirror.has_commit, earlier)]
 
     def _has_moved_on(self, checkpoint: Checkpoint) -> bool:
         """Whether the ticket has run another step since."""
@@ -266,6 +260,14 @@ def build_restore_request(
         extras=extras,
         patch=UNAPPLIED_PATCH,
     )
+
+
+def list_earlier_commits(
+    context: TicketContext, checkpoint: Checkpoint, request: restore.RestoreSnapshotRequest
+) -> list[str]:
+    """List those whose submodules and LFS files the restored work may still have."""
+    earlier = [checkpoint.start.head, checkpoint.base] if request.history == "same" else []
+    return list(filter(context.mirror.has_commit, earlier))
 
 
 def restore_prerequisites(context: TicketContext, name: str) -> None:

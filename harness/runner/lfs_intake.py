@@ -6,7 +6,7 @@ from harness.base.errors import NotAllowedError
 from harness.base.text import format_list
 from harness.git import lfs
 from harness.git.lfs import LfsPointer
-from harness.runner.attempt import Attempt
+from harness.runner.ticket_context import TicketContext
 from harness.sandbox.protocol import OutputBuffer
 from harness.store.blobs import MAX_BLOB_BYTES
 from harness.workspaces.checkout import LFS_STORAGE
@@ -17,32 +17,32 @@ MAX_NEW_BYTES = 256 << 20
 
 
 def store_lfs_objects(
-    attempt: Attempt, clone: WorkspaceClone, base: str, head: str
+    context: TicketContext, clone: WorkspaceClone, base: str, head: str
 ) -> tuple[str, ...]:
     """Return the blobs of the objects that the ticket has to publish with `head`."""
-    mirror, saved, contents = attempt.mirror, attempt.ticket.commits, attempt.clones.contents
+    mirror, saved, contents = context.mirror, context.ticket.commits, context.clones.contents
     if not any(lfs.uses_lfs(mirror, mirror.list_files(commit)) for commit in (head, base)):
         return saved.lfs_objects
-    named = lfs.list_new_pointers(mirror, head, [attempt.tip])
-    new = lfs.list_new_pointers(mirror, head, [attempt.tip, saved.head or attempt.tip])
+    named = lfs.list_new_pointers(mirror, head, [context.tip])
+    new = lfs.list_new_pointers(mirror, head, [context.tip, saved.head or context.tip])
     kept = {pointer for pointer in named if pointer.oid in saved.lfs_objects}
     tracked = lfs.select_tracked(mirror, head, new.values())
     _require_within_limits({p: named[p] for p in named if p in kept or new.get(p) in tracked})
     for pointer in (each for each in new if each not in kept and each.size <= MAX_BLOB_BYTES):
         if (content := _read_object(clone, pointer)) and contents.store.add(pointer, [content]):
-            attempt.put_blob(content)
+            context.put_blob(content)
             kept.add(pointer)
             _require_within_limits({each: named[each] for each in kept})
     # A revert names an object that the repository has, and the workspace was not given.
     if absent := [pointer for pointer in new if pointer not in kept and new[pointer] in tracked]:
-        contents.fetch_lfs_objects(absent, attempt.tip)
+        contents.fetch_lfs_objects(absent, context.tip)
     if dangling := sorted(new[pointer] for pointer in absent if not contents.store.has(pointer)):
         raise NotAllowedError(
             f"A commit has a Git LFS pointer to content that does not exist: "
             f"{format_list(dangling)}. Write the real file, and rewrite the commits so that none "
             "has that pointer."
         )
-    _require_matching_attributes(attempt, base, head)
+    _require_matching_attributes(context, base, head)
     return tuple(sorted(pointer.oid for pointer in kept))
 
 
@@ -70,10 +70,10 @@ def _read_object(clone: WorkspaceClone, pointer: LfsPointer) -> bytes:
     return content.data
 
 
-def _require_matching_attributes(attempt: Attempt, base: str, head: str) -> None:
+def _require_matching_attributes(context: TicketContext, base: str, head: str) -> None:
     """Either mismatch gives a later clone something other than the file that the agent saw."""
-    mirror, store = attempt.mirror, attempt.clones.contents.store
-    earlier = mirror.list_files(attempt.head)  # accepted already, or pushed by a person
+    mirror, store = context.mirror, context.clones.contents.store
+    earlier = mirror.list_files(context.head)  # accepted already, or pushed by a person
     edits = (edit for edit in mirror.list_edits(base, head) if edit.new != earlier.get(edit.path))
     files = {path: new.oid for path, _, new in edits if new and new.is_file}
     tracked = lfs.select_tracked(mirror, head, files)

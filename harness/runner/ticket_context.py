@@ -25,6 +25,7 @@ from harness.tickets.change import CONTRACT_FILE, ChangeState
 from harness.tickets.discussion import Discussion
 from harness.tickets.tenant import Tenant
 from harness.tickets.ticket import MAX_PATCH_BYTES, UNBORN, SavedCommits, Ticket
+from harness.workspaces.clones import WorkspaceCloneFactory
 
 # So that the stand-in for an empty repository is the same commit in every attempt.
 _AT_THE_EPOCH = dict.fromkeys(["GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"], "@0 +0000")
@@ -101,6 +102,11 @@ class TicketContext:
     @property
     def mirror(self) -> GitMirror:
         return self.host.mirror
+
+    @cached_property
+    def clones(self) -> WorkspaceCloneFactory:
+        settings, policy = self.engine.settings, self.registry.workspace
+        return WorkspaceCloneFactory(settings, policy, self.mirror, get_tip=lambda: self.tip)
 
     @cached_property
     def tip(self) -> str:

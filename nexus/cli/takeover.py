@@ -23,6 +23,7 @@ def checkout(ticket: Id, repo: Repo = ".", json: Json = False) -> int:
         held = takeover.checkout(engine, Actor(env.current_user()), TicketRequest(ticket=ticket))
         change = ChangeState.of(held)
         assert change.checked_out is not None
+        branch.add_lfs_objects(context.mirror, change.checked_out.lfs_objects)
         branch.switch_to(context.mirror, change.checked_out.head, change.is_ours)
         terminal.say(
             f"Switched to {held.branch}, with all of {held.id}'s work so far. An agent wrote it, "

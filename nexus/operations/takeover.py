@@ -4,6 +4,7 @@ from forge_agent.steps import BUILD
 from harness.base.errors import InputError, NotAllowedError
 from harness.base.globs import GlobSet
 from harness.base.record import Record
+from harness.base.text import format_list
 from harness.changes.external_pushes import scope_exempt_paths, store_thawed_tests
 from harness.changes.unfinished_work import commit_unfinished_work
 from harness.runner.command import clean_note
@@ -29,15 +30,14 @@ def checkout(engine: Engine, actor: Actor, request: TicketRequest) -> Ticket:
     """Store all of a paused ticket's work as `checked_out`. Its checkpoint stays, for `resume`."""
     context = TicketContext(engine, load_ticket(engine, request))
     require_change(context.ticket)
-    head, earlier = (
+    commits, earlier = (
         commit_unfinished_work(context, BUILD.checkpoint_name),
         context.change.checked_out,
     )
     if earlier:  # on which they may have built
         context.restore_commits(earlier)
-        if context.mirror.get_tree(earlier.head) == context.mirror.get_tree(head):
+        if context.mirror.get_tree(earlier.head) == context.mirror.get_tree(commits.head):
             return context.ticket
-    commits = context.store_commits(head)
     return apply_request(engine, actor, request, context.ticket, CheckedOut(commits=commits))
 
 
@@ -63,10 +63,16 @@ def handback(engine: Engine, actor: Actor, request: HandbackRequest) -> Ticket:
         raise InputError(
             f"{ticket.branch} changes nothing against {ticket.base}. Commit your work."
         )
+    if missing := context.clones.contents.fetch(head).missing_lfs_files:
+        raise InputError(
+            f"The repository lacks the Git LFS objects of {format_list(missing)}. Run "
+            f"`git lfs push origin {ticket.branch}`, and hand it back again."
+        )
+    lfs_objects = {*ticket.commits.lfs_objects, *(checked_out.lfs_objects if checked_out else ())}
     event = HandedBack(
         actor=actor.name,
         onto=ticket.commits.head,
-        commits=context.store_commits(head),
+        commits=context.store_commits(head).replace(lfs_objects=sorted(lfs_objects)),
         notes=notes,
         thawed=store_thawed_tests(context, given, head),
         unvetted=_list_unvetted(context, given, head),

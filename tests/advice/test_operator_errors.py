@@ -542,7 +542,8 @@ WITHOUT_A_ROW = {
     "sentinel/recheck.py": 1,
     "sentinel/static/pointers.py": 1,
     "harness/workspaces/tree_contents.py": 1,
-    "harness/hosts/content_sources.py": 4,
+    "harness/hosts/content_sources.py": 3,
+    "harness/hosts/local_lfs.py": 1,
     # A worker's own setup: its credential, proxy, certificates, mounts or release.
     "harness/gateway/provider_client.py": 2,
     "harness/runner/conversation.py": 1,

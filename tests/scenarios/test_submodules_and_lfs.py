@@ -95,6 +95,26 @@ def test_a_conflict_is_resolved_with_the_bases_newer_submodule_and_lfs_files(wor
 
 
 @on_gitea
+def test_a_person_takes_over_unfinished_lfs_files_and_must_push_their_own(world, site):
+    use_lfs(world.repo, {"logo.bin": "logo"})
+    build = WEEKS.red + put({"one.bin": "1"}) + "h status set blocked --reason 'I cannot.'"
+    world.play("weeks", plan=PLAN, build=build)
+    project = Project(world, site)
+    branch, clone = project.run("weeks").ticket["branch"], project.clone()
+    clone.git("lfs", "install", "--local")
+    here = f"--repo={clone.path}"
+
+    assert project.openflows("checkout", "T-1", here).status == 0
+    assert (clone.path / "one.bin").read_text() == "1"
+
+    clone.commit({"weeks.py": READS_LFS, "mine.bin": "mine"})
+    assert project.openflows("handback", "T-1", here).complains(2, "of mine.bin", "git lfs push")
+    clone.git("lfs", "push", "origin", branch)
+    assert project.openflows("handback", "T-1", here).status == 0
+    assert project.run().states == ["merged"], world.log()
+
+
+@on_gitea
 def test_on_a_server_everyone_sees_the_whole_tree_and_the_object_is_uploaded(world, site, gitea):
     library, sibling = Repository(world.root / "library", {"rate": "rate"}), gitea.site()
     sibling.fill(library)
