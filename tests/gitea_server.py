@@ -347,6 +347,12 @@ class GiteaSite:
         status = {"context": name, "state": _STATUSES[outcome], "description": log}
         self.call(OWNER, "POST", f"statuses/{commit}", **status)
 
+    def fail_once(self, commit, name, log="The connection was reset."):
+        self.report(commit, name, "failed", log)
+
+    def rerun(self, commit, name):
+        self.report(commit, name, "passed")
+
     def statuses(self, commit):
         outcomes = {theirs: ours for ours, theirs in _STATUSES.items()}
         rows = sorted(self._all(f"statuses/{commit}?sort=leastindex"), key=lambda row: row["id"])

@@ -86,6 +86,12 @@ class Site(Protocol):
     def report(self, commit, name, outcome, log=""):
         """As the repository's CI. `outcome` is as in `CiRun`; the product must get to see `log`."""
 
+    def fail_once(self, commit, name, log="The connection was reset."):
+        """A job that passes when it is rerun. The product can do that on GitHub, not on Gitea."""
+
+    def rerun(self, commit, name):
+        """As a person, unless it has passed already. It passes."""
+
     def statuses(self, commit):
         """Name -> the latest outcome, whether it came as a status or as a check run."""
 

@@ -40,6 +40,7 @@ def _validate_variable_name(text: str) -> str:
 _Text = Annotated[str, AfterValidator(_reject_nul)]
 _Stripped = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 _NonEmpty = Annotated[_Stripped, AfterValidator(_reject_nul)]
+_CheckPattern = Annotated[_NonEmpty, Field(max_length=200)]
 _VariableName = Annotated[str, AfterValidator(_validate_variable_name)]
 
 
@@ -93,6 +94,13 @@ class ProductRunConfig(Record):
     tools: tuple[_NonEmpty, ...] = ()  # for `smoke` and `scan`
 
 
+class CiConfig(Record):
+    """The repository's own CI, on its code host."""
+
+    # Names of checks, with `*` for anything. It has no effect on one that the branch requires.
+    ignore: Annotated[tuple[_CheckPattern, ...], Field(max_length=100)] = ()
+
+
 class RepoConfig(Record):
     version: Literal[1] = 1
     setup: _Text = ""
@@ -100,6 +108,7 @@ class RepoConfig(Record):
     env: dict[_VariableName, _Text] = Field(default_factory=dict)
     services: tuple[ServiceConfig, ...] = ()
     checks: tuple[Check, ...] = ()
+    ci: CiConfig = Field(default_factory=CiConfig)
     environment: ProductRunConfig | None = None
 
     @model_validator(mode="after")

@@ -9,13 +9,15 @@ from collections.abc import Callable, Collection, Sequence
 from typing import Literal, NamedTuple, Protocol
 
 from harness.base.errors import NeedsOperatorError
+from harness.hosts.branch_rules import STATUS_NAME as STATUS_NAME
+from harness.hosts.branch_rules import BranchRules
 
-STATUS_NAME = "openflows/sentinel"
 # OpenFlows may share its account with a person, so the author does not identify its posts.
 MARKER_PREFIX = "<!-- openflows:"
 MAX_BODY_CHARACTERS = 60_000  # GitHub takes 65,536
 
 CiOutcome = Literal["pending", "passed", "failed"]
+CiRunOutcome = CiOutcome | Literal["cancelled"]
 MergeMethod = Literal["squash", "merge", "rebase"]
 
 
@@ -156,13 +158,17 @@ class PullRequestInfo(NamedTuple):
 
 
 class CiRun(NamedTuple):
-    """The latest CI result under one name. A cancelled run is pending; a skipped one passed."""
+    """The latest CI result under one name. A skipped run has passed.
+
+    It is cancelled only if no run of that name has passed.
+    """
 
     id: str
     name: str
-    outcome: CiOutcome
+    outcome: CiRunOutcome
     summary: str
     url: str
+    rerun_id: str = ""  # for `rerun_ci`; empty if it cannot be rerun, or has been already
 
 
 class MergeBlocker(NamedTuple):
@@ -275,6 +281,11 @@ class HostApi(Protocol):
 
     def get_ci_log(self, run: CiRun) -> str:
         """Return the last 64 KiB of the run's log. Empty if there is none."""
+
+    def rerun_ci(self, rerun_id: str) -> str:
+        """Have failed jobs run again. Return why that was refused, or else an empty string."""
+
+    def get_branch_rules(self, branch: str) -> BranchRules: ...
 
     def set_status(self, commit: str, outcome: CiOutcome, description: str) -> None:
         """Set the commit status named STATUS_NAME."""

@@ -109,6 +109,53 @@ class RoundProgress(Record):
         return (self.level, -self.defects) > (other.level, -other.defects)
 
 
+class CiRerun(Record):
+    """A failed job that the code host was asked to run again."""
+
+    head: str
+    check: str
+    run: str  # the id of the run that failed
+    at: float
+    refusal: str = ""
+
+
+class CiStop(Record):
+    """Checks of the repository's CI that sent a ticket back, or stopped it for a person."""
+
+    subject: str
+    checks: tuple[str, ...]
+    approver: str = ""  # who had approved the subject
+    guidance: int = 0  # how many things people had said to the ticket by then
+    question: str = ""  # the ticket's reason, if a person was asked
+    required: tuple[str, ...] = ()  # those of `checks` that nobody can approve past
+
+    @staticmethod
+    def of(ticket: Ticket) -> "CiStop | None":
+        """Return the ticket's, unless its work has changed since."""
+        stop = ChangeState.of(ticket).ci_stop
+        return stop if stop and stop.subject == review_subject(ticket) else None
+
+    @classmethod
+    def is_asking(cls, ticket: Ticket) -> bool:
+        stop = cls.of(ticket)
+        return stop is not None and ticket.state == BLOCKED and stop.question == ticket.reason
+
+    @classmethod
+    def awaits_a_pass(cls, ticket: Ticket) -> bool:
+        """Whether it is blocked at a question about CI, or in a round that only CI asked for."""
+        stop = cls.of(ticket)
+        if stop is None or ticket.state != BLOCKED or ticket.is_held or ticket.paused_by:
+            return False
+        is_only_ci = not stop.question and stop.guidance == len(ticket.guidance)
+        return cls.is_asking(ticket) or (is_only_ci and ticket.gate is None)
+
+    @classmethod
+    def find_approver(cls, ticket: Ticket) -> str:
+        """Return whose approval still stands. None does if a person has said more since."""
+        stop = cls.of(ticket)
+        return stop.approver if stop and stop.guidance == len(ticket.guidance) else ""
+
+
 class ChangeState(Record):
     contract: str = ""  # the latest one submitted: a blob, so also its hash
     approved_contract: str = ""
@@ -154,7 +201,11 @@ class ChangeState(Record):
     standing_approver: str = ""  # approved in advance whatever SENTINEL approves
     wants_a_person: bool = False  # a person requested changes, so automatic approval is off
     failed_ci: tuple[str, ...] = ()  # CI checks that failed on some head, and so must run again
-    doubted_ci: tuple[str, ...] = ()  # CI checks that a person was asked to let through
+    doubted_ci: tuple[str, ...] = ()  # CI checks that a person has approved past
+    ci_seen: dict[str, str] = Field(default_factory=dict)  # check -> the patch that it sent back
+    ci_stop: CiStop | None = None
+    ci_reruns: tuple[CiRerun, ...] = ()  # on one head
+    ci_notes: tuple[str, ...] = ()  # sentences on the checks that were red, and hold nothing up
     excused: tuple[str, ...] = ()  # failures that were ignored, since the base has them too
     held: str = ""  # why the code host will not merge it yet
     enqueued: str = ""  # in the host's own merge queue: the commit that is being tested for it
@@ -345,18 +396,40 @@ class CiFailed(Event, kind="ci_failed"):
         return self.feedback[0].partition("\n")[0]
 
 
+class CiRerunAsked(Event, kind="ci_rerun"):
+    reruns: tuple[CiRerun, ...]
+
+    def __str__(self) -> str:
+        names = format_list([rerun.check for rerun in self.reruns])
+        refusal = next((rerun.refusal for rerun in self.reruns if rerun.refusal), "")
+        return f"could not rerun {names}: {refusal}" if refusal else f"reran {names}"
+
+
 class CiNeedsDecision(Event, kind="ci_needs_decision", text="{reason}"):
-    """It is unclear whether the change caused these checks to fail."""
+    """These checks have not passed, and a round of FORGE's is unlikely to change that."""
 
     checks: tuple[str, ...]
     reason: str
+    required: tuple[str, ...] = ()  # by the base branch
+    causes: tuple[str, ...] = ()
+
+
+class CiRecovered(Event, kind="ci_recovered"):
+    checks: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return f"no longer held up by {format_list(self.checks)}"
 
 
 class FailuresExcused(Event, kind="failures_excused"):
     names: tuple[str, ...]
+    ci_notes: tuple[str, ...] = ()
 
     def __str__(self) -> str:
-        return f"excused, as failing on the base too: {format_list(self.names) or 'nothing'}"
+        if self.ci_notes and not self.names:
+            return " ".join(self.ci_notes)
+        excused = f"excused, as failing on the base too: {format_list(self.names) or 'nothing'}"
+        return ". ".join([excused, *self.ci_notes])
 
 
 class MergedElsewhere(Event, kind="merged_elsewhere", text="{actor} merged it as {commit:.10}"):

@@ -6,7 +6,7 @@ from harness.base.errors import NotAllowedError
 from harness.base.text import one_line, pluralise
 from harness.config.registry import Registry
 from harness.tickets import events
-from harness.tickets.change import MergeBlocked
+from harness.tickets.change import CiNeedsDecision, MergeBlocked
 from harness.tickets.flow import Flow, advance, block, finish, schedule_step, wait_for_tickets
 from harness.tickets.ticket import (
     BLOCKED,
@@ -26,7 +26,13 @@ MAX_FAULT_DELAY = 60
 MAX_GUIDANCE_CHARACTERS = 100_000
 FIRST_OUTAGE_DELAY, MAX_OUTAGE_DELAY = 5, 300
 # These stop a ticket for reasons outside its work, so a child waits for help and does not fail.
-_RECOVERABLE = (events.Blocked, events.PlatformFaulted, events.Postponed, MergeBlocked)
+_RECOVERABLE = (
+    events.Blocked,
+    events.PlatformFaulted,
+    events.Postponed,
+    MergeBlocked,
+    CiNeedsDecision,
+)
 
 
 def apply_event(flow: Flow, ticket: Ticket, event: events.Event, registry: Registry) -> Ticket:

@@ -11,7 +11,7 @@ them: once the subject changes, they no longer apply.
 from forge_agent.steps import BUILD, PLAN, REVISE
 from harness.config.registry import Registry
 from harness.tickets import change as events
-from harness.tickets.change import ChangeState
+from harness.tickets.change import ChangeState, CiStop
 from harness.tickets.conclusion import Answered
 from harness.tickets.discussion import BlockersChanged, DiscussionRead
 from harness.tickets.events import (
@@ -27,8 +27,8 @@ from harness.tickets.events import (
 from harness.tickets.flow import Flow, Transition
 from harness.tickets.ticket import ANSWERED, BLOCKED, FAILED, QUEUED, Ticket
 from nexus.changes.merge_queue.steps import MERGE, PUBLISH
-from nexus.changes.transitions import build, code_host, conclusion, merge, people, review, start
-from nexus.changes.transitions.common import FORGE_STATES, revise_on_request
+from nexus.changes.transitions import build, ci, code_host, conclusion, merge, people, review, start
+from nexus.changes.transitions.common import FORGE_STATES, revise_on_request, update_change
 from nexus.changes.transitions.returns import explain_return
 from sentinel.steps import REVIEW, REVIEW_PLAN, VERIFY
 
@@ -53,7 +53,9 @@ def route_answer(ticket: Ticket, answer: str, registry: Registry) -> Ticket:
         readers.append(REVIEW.name)
     if ticket.work.step in readers or ticket.state == "consulting":
         return ticket
-    return revise_on_request(ticket, (answer,))
+    stop = CiStop.of(ticket)  # FORGE may still find that a red check is not the change's doing
+    ticket = revise_on_request(ticket, (answer,))
+    return update_change(ticket, ci_stop=stop and stop.replace(question=""))
 
 
 CHANGE = Flow(
@@ -85,7 +87,7 @@ CHANGE = Flow(
             FORGE_STATES, events.ContractApproved, build.on_contract_approved, BUILDING_STEPS
         ),
         Transition(FORGE_STATES, events.BuildRestarted, build.on_build_restarted, BUILDING_STEPS),
-        Transition(FORGE_STATES, events.HandedOff, build.on_handed_off, BUILDING_STEPS),
+        Transition(FORGE_STATES, events.HandedOff, ci.on_handed_off, BUILDING_STEPS),
         Transition(
             (*_PLANNING, *FORGE_STATES),
             Answered,
@@ -107,7 +109,7 @@ CHANGE = Flow(
         Transition(_MERGING, events.Merged, merge.on_merged),
         Transition(_MERGING, events.MergeRejected, merge.on_merge_rejected),
         Transition(_MERGING, events.RulesChanged, merge.on_rules_changed, [MERGE.name]),
-        Transition(_MERGING, events.CiNeedsDecision, merge.on_ci_needs_decision, [MERGE.name]),
+        Transition(_MERGING, events.CiNeedsDecision, ci.on_needs_decision, [MERGE.name]),
         Transition(_MERGING, events.BaseMergedIn, merge.on_base_merged_in, [MERGE.name]),
         Transition(_MERGING, events.PushNeedsApproval, review.on_push_held, [MERGE.name]),
         Transition(_MERGING, events.MergeBlocked, merge.on_merge_blocked, [MERGE.name]),
@@ -124,6 +126,9 @@ CHANGE = Flow(
         Transition(_OPEN, events.PersonPushed, code_host.on_external_push),
         Transition(_OPEN, events.MergedElsewhere, code_host.on_merged_elsewhere),
         Transition(_HANDED_OFF, events.ChangesRequested, code_host.on_changes_requested),
-        Transition(_HANDED_OFF, events.CiFailed, code_host.on_ci_failed),
+        Transition(_HANDED_OFF, events.CiFailed, ci.on_failed),
+        Transition(_HANDED_OFF, events.CiRerunAsked, ci.on_rerun_asked),
+        Transition(["approved", BLOCKED], events.CiNeedsDecision, ci.on_needs_decision),
+        Transition([BLOCKED], events.CiRecovered, ci.on_recovered),
     ),
 )

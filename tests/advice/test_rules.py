@@ -263,6 +263,13 @@ STOPS = [
         decided("merge"),
     ),
     Stop(
+        "no approval gets past it",
+        lambda: after(
+            at("merge"), change.CiNeedsDecision(checks=("ci",), required=("ci",), reason="Red.")
+        ),
+        again("publish", "revise"),
+    ),
+    Stop(
         "before the branch could be merged",
         lambda: until_it_blocks("merge", base_moves),
         again("merge", "revise"),

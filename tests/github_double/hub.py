@@ -1,6 +1,7 @@
 """One repository and its forks: what people and the product can do there, by GitHub's rules."""
 
 import time
+from dataclasses import replace
 from itertools import count
 
 from tests.github_double.git import Bare
@@ -171,6 +172,13 @@ class Hub:
             raise Refused(422, f"No commit found for SHA: {commit}")
         self.reports.append(Report(next(self.ids), commit, name, state, **more))
         return self.reports[-1]
+
+    def rerun(self, job, state=""):
+        """The next attempt of its run has a new job."""
+        state = state or job.when_rerun or job.state
+        again = replace(job, id=next(self.ids), first_id=job.run_id, attempt=job.attempt + 1)
+        again.state = state
+        self.reports[self.reports.index(job)] = again
 
     def outcomes(self, commit):
         return {r.name: r.outcome for r in self.reports if r.commit == commit}

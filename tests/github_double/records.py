@@ -105,6 +105,14 @@ class Report:
     log: str | None = None
     workflow: int = 1  # of Actions. Each report is a run of its own, in a suite of that number
     has_a_job: bool = True
+    first_id: int = 0  # of a job that was rerun: its run keeps that number
+    attempt: int = 1
+    when_rerun: str = ""  # its state then, if not the same again
+    has_running_siblings: bool = False  # its workflow goes on
+
+    @property
+    def run_id(self):
+        return self.first_id or self.id
 
     @property
     def outcome(self):
@@ -122,3 +130,6 @@ class Protection:
     readable: bool = True
     merge_queue: bool = False
     resolved_conversations: bool = False
+    dismiss_stale: bool = False
+    last_push_approval: bool = False
+    others: tuple = ()  # rules without parameters, by their names in a ruleset

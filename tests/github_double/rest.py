@@ -29,17 +29,10 @@ def access_token(call, id):
 def repository(call):
     push = call.user != BOT and call.hub.can_write(call.user, call.name)
     may = {"permissions": {"pull": True, "push": push}} if call.user else {}
+    settings = {"squash": "allow_squash_merge", "merge": "allow_merge_commit"}
+    settings["rebase"] = "allow_rebase_merge"
+    may |= {setting: method in call.hub.methods for method, setting in settings.items()}
     return views.repository(call.name) | may | {"default_branch": call.hub.default}
-
-
-@route("GET", "/branches/{branch}/protection", needs="administration")
-def protection(call, branch):
-    rules = call.hub.protections.get(branch)
-    if rules and not rules.readable:
-        raise Refused(403, "Resource not accessible by personal access token")
-    if not rules or rules.rulesets:
-        raise Refused(404, "Branch not protected")
-    return {"required_status_checks": {"contexts": list(rules.checks), "strict": rules.up_to_date}}
 
 
 @route("GET", "/labels/{name}", needs="issues")

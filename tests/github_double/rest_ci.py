@@ -81,18 +81,30 @@ def workflow_runs(call):
     """Each job is in a run of its own, which has its number."""
     jobs = [run for run in call.hub.reports if run.app == "github-actions"]
     found = [job for job in reversed(jobs) if call.query.get("head_sha") in (None, job.commit)]
-    shown = [
-        {key: seen[key] for key in ("id", "name", "status", "conclusion", "html_url")}
-        | {"head_sha": job.commit, "workflow_id": job.workflow, "check_suite_id": job.id}
-        for job in call.page(found)
-        for seen in [call.shown(views.job, job)]
-    ]
+    shown = [call.shown(views.workflow_run, job) for job in call.page(found)]
     return {"total_count": len(found), "workflow_runs": shown}
+
+
+@route("GET", "/actions/runs/{run_id}", needs="actions")
+def workflow_run(call, id):
+    return call.shown(views.workflow_run, _job_of_run(call, id))
+
+
+@route("POST", "/actions/runs/{run_id}/rerun-failed-jobs", 201, "actions")
+def rerun_failed_jobs(call, id):
+    job = _job_of_run(call, id)
+    if job.state == "pending" or job.has_running_siblings:
+        raise Refused(403, "This workflow is already running")
+    if job.outcome == "passed":
+        raise Refused(403, "This workflow run cannot be retried")
+    call.hub.rerun(job)
+    return {}
 
 
 @route("GET", "/actions/runs/{run_id}/jobs", needs="actions")
 def jobs(call, id):
-    found = [call.shown(views.job, _run(call, id))] * _run(call, id).has_a_job
+    job = _job_of_run(call, id)
+    found = [call.shown(views.job, job)] * job.has_a_job
     return {"total_count": len(found), "jobs": found}
 
 
@@ -108,6 +120,13 @@ def job_log(call, id):
 def _run(call, id):
     for report in call.hub.reports:
         if report.app and report.id == int(id):
+            return report
+    raise Refused(404, "Not Found")
+
+
+def _job_of_run(call, id):
+    for report in call.hub.reports:
+        if report.app == "github-actions" and report.run_id == int(id):
             return report
     raise Refused(404, "Not Found")
 

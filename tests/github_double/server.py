@@ -9,7 +9,7 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from tests.github_double import graph, rest, rest_ci  # noqa: F401 (these two add the routes)
+from tests.github_double import graph, rest, rest_ci, rest_rules  # noqa: F401 (they add routes)
 from tests.github_double.logins import FINE_GRAINED, SIGNED
 from tests.github_double.records import BOT, Refused
 from tests.github_double.routing import ROUTES, Call

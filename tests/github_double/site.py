@@ -190,12 +190,23 @@ class GitHubSite:
         self.hub.report(commit, name, STATES.get(outcome, outcome), **more)
 
     @locked
+    def fail_once(self, commit, name, log="The connection was reset."):
+        self.report(commit, name, "failed", log)
+        self.hub.reports[-1].when_rerun = "success"
+
+    @locked
+    def rerun(self, commit, name):
+        *_, job = (one for one in self.hub.reports if (one.commit, one.name) == (commit, name))
+        if job.outcome != "passed":
+            self.hub.rerun(job, "success")
+
+    @locked
     def statuses(self, commit):
         return self.hub.outcomes(commit)
 
     @locked
     def protect(self, branch="trunk", *, checks=(), approvals=0, up_to_date=False, **more):
-        """Also `rulesets=True`, `readable=False` and `merge_queue=True`."""
+        """Also the other fields of `Protection`, such as `rulesets=True`."""
         self.hub.protections[branch] = Protection(tuple(checks), approvals, up_to_date, **more)
 
     @locked

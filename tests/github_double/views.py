@@ -98,9 +98,15 @@ def job(one, name, server):
     }
 
 
+def workflow_run(one, name, server):
+    running = {"status": "in_progress", "conclusion": None} if one.has_running_siblings else {}
+    numbers = {"id": one.run_id, "check_suite_id": one.run_id, "workflow_id": one.workflow}
+    return job(one, name, server) | running | numbers | {"run_attempt": one.attempt}
+
+
 def check_run(one, name, server):
     return job(one, name, server) | {
         "output": {"title": one.title, "summary": one.summary},
-        "check_suite": {"id": one.id},
+        "check_suite": {"id": one.run_id},
         "app": {"id": APPS[one.app], "slug": one.app, "owner": user("vendor")},
     }

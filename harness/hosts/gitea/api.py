@@ -11,7 +11,8 @@ from urllib.parse import quote
 from harness.base.text import one_line
 from harness.hosts import api
 from harness.hosts.address import RepoAddress
-from harness.hosts.gitea import merges, parsers, permissions
+from harness.hosts.branch_rules import BranchRules
+from harness.hosts.gitea import branch_rules, merges, parsers, permissions
 from harness.hosts.gitea.client import GiteaClient, GiteaForbiddenError, GiteaServerError
 
 _LOG_BYTES = 64 * 1024
@@ -221,7 +222,8 @@ class GiteaApi:
         rows = self._client.paginate(f"commits/{commit}/status", "statuses")
         theirs = (row for row in rows if row["context"] != api.STATUS_NAME)
         runs = (parsers.parse_ci_run(row, commit, self._address.server) for row in theirs)
-        return sorted(runs, key=lambda run: run.name)
+        passed_or_latest = (self._prefer_earlier_pass(commit, run) for run in runs)
+        return sorted(passed_or_latest, key=lambda run: run.name)
 
     def get_ci_log(self, run: api.CiRun) -> str:
         with suppress(GiteaForbiddenError, api.NotFoundOnHostError):  # only owners may list runs
@@ -229,6 +231,12 @@ class GiteaApi:
                 end = self._client.read_tail(f"actions/jobs/{job['id']}/logs", _LOG_BYTES)
                 return end.decode(errors="ignore")
         return ""
+
+    def rerun_ci(self, rerun_id: str) -> str:
+        return "Gitea's API cannot rerun a job."
+
+    def get_branch_rules(self, branch: str) -> BranchRules:
+        return branch_rules.read_rules(self._client, branch)
 
     def set_status(self, commit: str, outcome: api.CiOutcome, description: str) -> None:
         status = {"state": _STATES[outcome], "description": one_line(description)}
@@ -260,6 +268,15 @@ class GiteaApi:
         except GiteaServerError:
             self._client.get(path)
             raise
+
+    def _prefer_earlier_pass(self, commit: str, run: api.CiRun) -> api.CiRun:
+        """Return the pass that a cancelled run has replaced, if it has replaced one."""
+        if run.outcome != "cancelled":
+            return run
+        for row in self._client.paginate(f"statuses/{commit}"):
+            if (row["context"], row["status"]) == (run.name, "success"):
+                return parsers.parse_ci_run(row, commit, self._address.server)
+        return run
 
     def _has_draft(self, number: int) -> bool:
         rows = self._client.paginate(f"pulls/{number}/reviews")

@@ -10,6 +10,7 @@ from harness.base.errors import NeedsOperatorError
 from harness.base.text import format_list, pluralise
 from harness.hosts.api import MergeBlocker, MergeMethod, NotFoundOnHostError
 from harness.hosts.gitea import client as gitea
+from harness.hosts.gitea.branch_rules import find_protection
 from harness.hosts.gitea.client import GiteaClient
 
 _CLOSED = MergeBlocker("moved", "The pull request is no longer open.")
@@ -90,14 +91,8 @@ def _get_base_branch(client: GiteaClient, pull: Any) -> Any:
 
 
 def _is_behind_base(client: GiteaClient, pull: Any, base: Any) -> bool:
-    rule = base["effective_branch_protection_name"]  # told only to administrators
-    if not rule or pull["merge_base"] == base["commit"]["id"]:
-        return False
-    try:
-        rules = client.get("branch_protections")
-    except (gitea.GiteaForbiddenError, NotFoundOnHostError):
-        return False
-    return any(row["rule_name"] == rule and row["block_on_outdated_branch"] for row in rules)
+    is_behind = pull["merge_base"] != base["commit"]["id"]
+    return is_behind and bool(find_protection(client, base).get("block_on_outdated_branch"))
 
 
 def _list_unmet_checks(client: GiteaClient, pull: Any, base: Any) -> list[str]:

@@ -15,7 +15,7 @@ REVIEW_STATES: dict[str, Literal["approved", "changes_requested", "commented"]] 
     "COMMENT": "commented",
 }
 _CANCELLED = re.compile("Has been cancelled|Cancell?(ed|ing)")
-_OUTCOMES: dict[str, api.CiOutcome] = {
+_OUTCOMES: dict[str, api.CiRunOutcome] = {
     "pending": "pending",
     "success": "passed",
     "skipped": "passed",
@@ -105,6 +105,6 @@ def parse_ci_run(row: Any, commit: str, server: str) -> api.CiRun:
     if ACTIONS_JOB.search(url):
         url = urljoin(server, url)
         if _CANCELLED.match(row["description"]):  # which is reported as a failure
-            outcome = "pending"
+            outcome = "cancelled"
     # A status's id counts within its commit.
     return api.CiRun(f"{commit}/{row['id']}", row["context"], outcome, row["description"], url)

@@ -10,7 +10,8 @@ from harness.base.http import read_within
 from harness.base.text import clip, one_line
 from harness.hosts import api
 from harness.hosts.address import RepoAddress
-from harness.hosts.github import graphql, parsers, permissions
+from harness.hosts.branch_rules import BranchRules
+from harness.hosts.github import branch_rules, graphql, parsers, permissions
 from harness.hosts.github.attachments import find_attachments
 from harness.hosts.github.checks import GitHubChecks
 from harness.hosts.github.client import GitHubClient
@@ -211,6 +212,12 @@ class GitHubApi(api.HostApi):
 
     def get_ci_log(self, run: api.CiRun) -> str:
         return self._checks.read_log(run)
+
+    def rerun_ci(self, rerun_id: str) -> str:
+        return self._checks.rerun(rerun_id)
+
+    def get_branch_rules(self, branch: str) -> BranchRules:
+        return branch_rules.read_rules(self._client, self._root, branch)
 
     def set_status(self, commit: str, outcome: api.CiOutcome, description: str) -> None:
         self._checks.report(commit, outcome, description)

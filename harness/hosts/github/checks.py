@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from harness.base.errors import NeedsOperatorError
 from harness.base.text import one_line, printable
-from harness.hosts.api import STATUS_NAME, CiOutcome, CiRun, NotFoundOnHostError
+from harness.hosts.api import STATUS_NAME, CiOutcome, CiRun, CiRunOutcome, NotFoundOnHostError
 from harness.hosts.github.client import GitHubClient
 from harness.hosts.github.logins import GitHubAppLogin
 from harness.hosts.github.replies import Json, MissingScopeError
@@ -21,8 +21,10 @@ _DESCRIPTION_CHARACTERS = 140
 _SUMMARY_BYTES = 65_535
 _FOUR_BYTES = re.compile("[\U00010000-\U0010ffff]")  # a status refuses these
 _STATES = {"pending": "pending", "passed": "success", "failed": "failure"}
-# The rest are pending: cancelled, stale, and action_required, which waits for a person.
-_OUTCOMES: dict[str, CiOutcome] = {
+_RUNNING = ("requested", "queued", "pending", "in_progress")
+# The rest are pending, such as action_required, which waits for a person.
+_OUTCOMES: dict[str, CiRunOutcome] = {
+    **dict.fromkeys(("cancelled", "stale"), "cancelled"),
     **dict.fromkeys(("success", "neutral", "skipped"), "passed"),
     **dict.fromkeys(("failure", "error", "timed_out", "startup_failure"), "failed"),
 }
@@ -35,7 +37,7 @@ class GitHubChecks:
 
     def list_runs(self, commit: str) -> list[CiRun]:
         statuses = self._client.paginate(f"{self._root}/commits/{commit}/status", "statuses")
-        # Workflows may share a job's name, and a status a check run's. All must pass.
+        # Workflows may share a job's name, and a status a check run's. None may fail.
         found = [*self._list_checks(commit), *map(_parse_status, statuses)]
         worst = {run.name: run for run in sorted(found, key=_rank_outcome)}
         return [run for name, run in sorted(worst.items()) if name != STATUS_NAME]
@@ -48,6 +50,17 @@ class GitHubChecks:
             with suppress(NotFoundOnHostError, MissingScopeError):
                 output = self._client.get(f"{self._root}/check-runs/{id}").parse_object()["output"]
                 return _trim_log("\n\n".join(filter(None, map(output.get, ("summary", "text")))))
+        return ""
+
+    def rerun(self, workflow_run: str) -> str:
+        path = f"{self._root}/actions/runs/{workflow_run}"
+        reply = self._client.send("POST", f"{path}/rerun-failed-jobs", {})
+        try:
+            self._client.check_status(reply, "POST", f"{path}/rerun-failed-jobs")
+        except NeedsOperatorError as refusal:
+            # A person, or another of our processes, may have been first.
+            is_rerun = self._client.get(path).parse_object().get("run_attempt", 1) > 1
+            return "" if is_rerun else str(refusal)
         return ""
 
     def report(self, commit: str, outcome: CiOutcome, description: str) -> None:
@@ -80,16 +93,18 @@ class GitHubChecks:
         for check in checks or ():
             suite, app = ((check[key] or {}).get("id", 0) for key in ("check_suite", "app"))
             latest = by_suite[suite] if suite in by_suite else by_app[app]
-            latest[check["name"]] = _parse_check_run(check)
+            run, earlier = _parse_check_run(check), latest.get(check["name"])
+            if not (run.outcome == "cancelled" and earlier and earlier.outcome == "passed"):
+                latest[run.name] = run
         for latest in by_app.values():
             yield from latest.values()
-        for workflow in {(w["workflow_id"], w["event"]): w for w in workflows}.values():
+        for workflow in _select_latest(workflows):
             if checks is None:
                 path = f"{self._root}/actions/runs/{workflow['id']}/jobs"
                 jobs = list(map(_parse_job, self._client.paginate(path, "jobs")))
             else:
                 jobs = list(by_suite[workflow.get("check_suite_id", 0)].values())
-            yield from jobs
+            yield from (_with_workflow(job, workflow) for job in jobs)
             # It may be queued, await approval or have failed to start, with no job to show that.
             whole = _parse_workflow(workflow)
             if whole.outcome != "passed" and all(job.outcome == "passed" for job in jobs):
@@ -129,8 +144,30 @@ class GitHubChecks:
         return ""
 
 
+def _select_latest(workflows: list[Json]) -> list[Json]:
+    """Keep each workflow's latest run for each event, unless it was cancelled for another."""
+    passed = {run["workflow_id"] for run in workflows if run["conclusion"] == "success"}
+    latest: dict[tuple[int, str], Json] = {}
+    for run in workflows:
+        earlier = latest.get(key := (run["workflow_id"], run["event"]))
+        has_a_twin = earlier and earlier["conclusion"] not in ("cancelled", "skipped")
+        if run["conclusion"] != "cancelled" or not (has_a_twin or run["workflow_id"] in passed):
+            latest[key] = run
+    return list(latest.values())
+
+
+def _with_workflow(job: CiRun, workflow: Json) -> CiRun:
+    """GitHub reruns nothing while a workflow runs, and a rerun shows old results at first."""
+    if job.outcome not in ("failed", "cancelled"):
+        return job
+    if workflow["status"] in _RUNNING:
+        return job._replace(outcome="pending", summary="its workflow is still running")
+    is_first = workflow["status"] == "completed" and workflow.get("run_attempt", 1) == 1
+    return job._replace(rerun_id=str(workflow["id"])) if is_first else job
+
+
 def _rank_outcome(run: CiRun) -> int:
-    return ("passed", "pending", "failed").index(run.outcome)
+    return ("cancelled", "passed", "pending", "failed").index(run.outcome)
 
 
 def _parse_status(data: Json) -> CiRun:

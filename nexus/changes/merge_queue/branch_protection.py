@@ -41,7 +41,9 @@ def use_host_queue(leader: Attempt, queue: HostQueueStatus) -> Event:
         if not green:
             return batches.reject_merge(leader, leader.tip, findings)
         ci = eligibility.check_ci(leader, host.api)
-        eligibility.record_excuses(leader, [*excused, *ci.excused])
+        if ci.blocker:  # it has turned red, or begun again, while the checks ran
+            return ci.blocker if isinstance(ci.blocker, Event) else wait_for_blocker(ci.blocker)
+        eligibility.record_excuses(leader, ci, excused)
         host.api.enqueue(change.pr.number, leader.head)
     elif queue.commit and queue.commit != change.enqueued:
         # The queue builds its own commit, and waits for every required status on it.

@@ -7,18 +7,21 @@ from typing import NamedTuple
 from harness.base.errors import InputError, NeedsOperatorError, NotAllowedError
 from harness.base.text import format_list, one_line
 from harness.changes.external_pushes import detect_external_push
+from harness.config.repo_config import CONFIG_FILE
 from harness.hosts.api import HostApi, HostQueueStatus, MergeBlocker
+from harness.hosts.branch_rules import matches_check
 from harness.runner.attempt import Attempt
 from harness.tickets import change as events
 from harness.tickets.change import ChangeState, CiNeedsDecision
 from harness.tickets.events import Event
 from nexus.changes.merge_queue.commits import can_host_merge, find_in_history
-from nexus.host_sync import ci
+from nexus.host_sync.ci_triage import CiTriage, build_failure, build_question, triage_ci
 from nexus.host_sync.inbound import HostEventReader
 from sentinel.critic import load_evidence
 from sentinel.recheck import breaks_newer_rule
 
 _CI_START_SECONDS = 60
+_MAX_NAMED = 20
 _MAX_EXCUSES = 1000  # that a ticket's record keeps
 
 
@@ -55,43 +58,60 @@ def find_blocker(attempt: Attempt) -> Event | MergeBlocker | HostQueueStatus | N
 
 class CiVerdict(NamedTuple):
     blocker: Event | MergeBlocker | None = None
-    excused: Sequence[str] = ()  # the red checks that do not stand in the way
+    excused: Sequence[str] = ()  # the red checks that keep failing on the base
+    notes: tuple[str, ...] = ()  # on the other checks that are or were red
 
 
 def check_ci(attempt: Attempt, api: HostApi) -> CiVerdict:
-    runs, base = api.list_ci_runs(attempt.head), attempt.ticket.base
-    failures = ci.classify_failures(attempt, api, runs)
-    if failures.own:
-        return CiVerdict(ci.ci_failed_event(attempt, api, failures.own))
-    unfinished = (run for run in runs if run.outcome == "pending")
-    pending = [f"{run.name} ({run.summary})" if run.summary else run.name for run in unfinished]
-    pending += [f"{run.name} (on {base})" for run in failures.undecided]
-    if pending:
-        why = f"The repository's CI has not finished: {format_list(pending)}."
+    triage, change = triage_ci(attempt, api), attempt.change
+    if triage.for_forge:
+        return CiVerdict(build_failure(attempt, api, triage.for_forge))
+    if triage.pending:
+        why = f"The repository's CI has not finished: {format_list(triage.pending)}."
         return CiVerdict(MergeBlocker("checking", why))
-    accepted = attempt.change.doubted_ci
-    missing = sorted(set(attempt.change.failed_ci).difference(accepted, (r.name for r in runs)))
-    is_expected = missing or (not runs and api.list_ci_runs(attempt.ticket.commits.base))
+    absent = set(change.failed_ci).difference(run.name for run in triage.runs)
+    missing = sorted(
+        name
+        for name in absent.difference(change.doubted_ci)
+        if not matches_check(attempt.config.ci.ignore, name)
+    )
+    is_expected = missing or (not triage.runs and api.list_ci_runs(attempt.ticket.commits.base))
     if is_expected and _was_just_pushed(attempt):
         return CiVerdict(MergeBlocker("checking", "The repository's CI has not started yet."))
+    if triage.for_a_person:
+        return CiVerdict(build_question(triage))
     if missing:
         names = format_list(missing)
         why = f"CI that failed on an earlier commit has not run on this one: {names}."
-        return CiVerdict(CiNeedsDecision(checks=tuple(missing), reason=why))
-    if red := [run.name for run in failures.doubtful if run.name not in accepted]:
-        why = (
-            f"The repository's CI fails here: {format_list(red)}. It failed on {base} too, but not "
-            "on both its latest commit and the run before, so this change may be the cause."
-        )
-        return CiVerdict(CiNeedsDecision(checks=tuple(red), reason=why))
-    allowed = (*failures.excused, *failures.doubtful)
-    return CiVerdict(excused=[f"the CI check `{run.name}`" for run in allowed])
+        required = tuple(filter(api.get_branch_rules(attempt.ticket.base).requires, missing))
+        return CiVerdict(CiNeedsDecision(checks=tuple(missing), reason=why, required=required))
+    excused = [f"the CI check `{name}`" for name in triage.excused]
+    return CiVerdict(excused=excused, notes=_describe_red_checks(change, triage, absent))
 
 
-def record_excuses(attempt: Attempt, names: Sequence[str]) -> None:
-    """Record the excused failures, so that the ticket and its PR list them."""
-    if (kept := tuple(map(one_line, names[:_MAX_EXCUSES]))) != attempt.change.excused:
-        attempt.record(events.FailuresExcused(names=kept))
+def _describe_red_checks(
+    change: ChangeState, triage: CiTriage, absent: set[str]
+) -> tuple[str, ...]:
+    passed = {run.name for run in triage.runs if run.outcome == "passed"}
+    flaky = {rerun.check for rerun in change.ci_reruns if rerun.head == change.pushed}
+    accepted = [*triage.accepted, *absent.intersection(change.doubted_ci)]
+    groups = {
+        f"CI that had not passed, and that {change.approver} approved past": accepted,
+        f"CI that had not passed, and that {CONFIG_FILE} ignores": triage.ignored,
+        "CI that passed only when it was rerun": list(flaky & passed),
+    }
+    return tuple(
+        f"{what}: {format_list(sorted(names), _MAX_NAMED)}."
+        for what, names in groups.items()
+        if names
+    )
+
+
+def record_excuses(attempt: Attempt, ci: CiVerdict, of_checks: Sequence[str]) -> None:
+    """Record the failures that do not stop the merge, so that the ticket and its PR list them."""
+    names = tuple(map(one_line, [*ci.excused, *of_checks][:_MAX_EXCUSES]))
+    if (names, ci.notes) != (attempt.change.excused, attempt.change.ci_notes):
+        attempt.record(events.FailuresExcused(names=names, ci_notes=ci.notes))
 
 
 def _was_just_pushed(attempt: Attempt) -> bool:

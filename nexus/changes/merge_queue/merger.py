@@ -86,7 +86,7 @@ def _is_still_eligible(entry: MergeBatchEntry, excused: Sequence[str]) -> bool:
         api = attempt.host.api
         ci = eligibility.check_ci(attempt, api) if api else eligibility.CiVerdict()
         if not (ci.blocker or attempt.host.find_merge(pr, attempt.ticket.base)):
-            eligibility.record_excuses(attempt, [*ci.excused, *excused])
+            eligibility.record_excuses(attempt, ci, excused)
             return True
     return False
 

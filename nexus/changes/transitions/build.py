@@ -117,14 +117,25 @@ def on_pr_opened(ticket: Ticket, event: events.PullRequestOpened, _: Registry) -
     return update_change(ticket, pr=event.pr, offered=(), withheld="")
 
 
-def on_handed_off(ticket: Ticket, event: events.HandedOff, _: Registry) -> Ticket:
-    change = ChangeState.of(ticket)
-    was_pushed = change.is_ours(event.head) and ticket.commits.head == event.head
+def require_offered(ticket: Ticket, event: events.HandedOff) -> None:
+    was_pushed = ChangeState.of(ticket).is_ours(event.head) and ticket.commits.head == event.head
     require(was_pushed, "Only the head that was offered can be handed over.")
-    work = f"{ticket.commits.base}:{event.tree}:{change.contract}"
+
+
+def _describe_work(ticket: Ticket, event: events.HandedOff) -> str:
+    return f"{ticket.commits.base}:{event.tree}:{ChangeState.of(ticket).contract}"
+
+
+def is_same_work(ticket: Ticket, event: events.HandedOff) -> bool:
+    return _describe_work(ticket, event) == ChangeState.of(ticket).handed_over
+
+
+def on_handed_off(ticket: Ticket, event: events.HandedOff, _: Registry) -> Ticket:
+    require_offered(ticket, event)
+    change, work = ChangeState.of(ticket), _describe_work(ticket, event)
     if event.guidance_read is not None and (unread := ticket.guidance[event.guidance_read :]):
         return common.revise_on_request(update_change(ticket, notes=event.notes), unread)
-    is_unchanged = work == change.handed_over
+    is_unchanged = is_same_work(ticket, event)
     # Whoever wrote on a thread has an answer to read, and decides again.
     is_answered = bool(change.open_threads) and all(each.reply for each in change.open_threads)
     ticket = common.close_threads(ticket, event.head)

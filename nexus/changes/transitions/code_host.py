@@ -1,11 +1,11 @@
-"""Transitions for what people, and the repository's own CI, do on the code host."""
+"""Transitions for what people do on the code host."""
 
 from forge_agent.steps import BUILD, PLAN, REVISE
 from harness.config.registry import Registry
 from harness.tickets import change as events
-from harness.tickets.change import ChangeState, RoundProgress
+from harness.tickets.change import ChangeState
 from harness.tickets.flow import advance, schedule_step
-from harness.tickets.ticket import BLOCKED, Ticket
+from harness.tickets.ticket import Ticket
 from nexus.changes.transitions import common
 from nexus.changes.transitions.common import require, update_change
 from sentinel.steps import REVIEW_PLAN, VERIFY
@@ -17,7 +17,7 @@ def on_external_push(ticket: Ticket, event: events.PersonPushed, _: Registry) ->
     change, theirs = ChangeState.of(ticket), event.pr.head
     as_seen = (change.pushed, ticket.commits.head) == (event.over, event.onto)
     require(as_seen and not change.is_ours(theirs), "The branch has moved on since.")
-    _require_unmerged(ticket)
+    common.require_unmerged(ticket)
     offered = () if event.commits.head == theirs else (event.commits.head,)
     ticket = common.take_persons_commits(ticket, event.commits, theirs, event.thawed)
     ticket = update_change(ticket, pr=event.pr, offered=offered)
@@ -31,7 +31,7 @@ def on_external_push(ticket: Ticket, event: events.PersonPushed, _: Registry) ->
 
 def on_changes_requested(ticket: Ticket, event: events.ChangesRequested, _: Registry) -> Ticket:
     """Revise from a person's comments. This does not count towards `limits.review_rounds`."""
-    _require_unmerged(ticket)
+    common.require_unmerged(ticket)
     change, stopped = ChangeState.of(ticket), ticket.suspended
     require(not stopped or stopped.state != "planning", "Its plan is not approved.")
     still_open = change.findings if stopped and stopped.state == "revising" else ()
@@ -42,26 +42,9 @@ def on_changes_requested(ticket: Ticket, event: events.ChangesRequested, _: Regi
     return ticket.replace(guidance=(*ticket.guidance, *event.feedback))
 
 
-def on_ci_failed(ticket: Ticket, event: events.CiFailed, registry: Registry) -> Ticket:
-    change = ChangeState.of(ticket)
-    _require_unmerged(ticket)
-    require(event.head == ticket.commits.head, "That is about another commit.")
-    may_revise = ticket.state != BLOCKED or ticket.needs_a_decision or bool(change.held)
-    require(may_revise, "It is blocked.")
-    ticket = update_change(ticket, failed_ci=tuple(sorted({*change.failed_ci, *event.checks})))
-    ticket = ticket.replace(commits=ticket.commits.replace(merge_in=event.tip))
-    progress = RoundProgress(level=3, defects=len(event.feedback))
-    return common.request_revision(ticket, event.feedback, registry, progress)
-
-
 def on_merged_elsewhere(ticket: Ticket, event: events.MergedElsewhere, _: Registry) -> Ticket:
     """Schedule the merge step anyway, which checks the base before it deletes the branch."""
     change = ChangeState.of(ticket)
     require(change.pr is not None and not change.merged_by, "There is nothing to record.")
     ticket = update_change(ticket, merged_by=event.actor, landing=event.commit, held="")
     return common.schedule_merge(ticket.replace(paused_by=""))
-
-
-def _require_unmerged(ticket: Ticket) -> None:
-    change = ChangeState.of(ticket)
-    require(not (change.landing or change.merged_by), "It may be merged already.")

@@ -49,6 +49,11 @@ def require(holds: bool, otherwise: str) -> None:
         raise NotAllowedError(otherwise)
 
 
+def require_unmerged(ticket: Ticket) -> None:
+    change = ChangeState.of(ticket)
+    require(not (change.landing or change.merged_by), "It may be merged already.")
+
+
 def record_guidance(ticket: Ticket, event: Decided) -> Ticket:
     decision = event.decision
     if not (decision.person and decision.notes):
@@ -90,7 +95,7 @@ def schedule_merge(ticket: Ticket) -> Ticket:
 def leave_merge_queue(ticket: Ticket, **fields: Any) -> Ticket:
     """Drop the approval and the ticket's place in the queue, and update any other `fields`."""
     fields |= {"approval": "", "landing": "", "held": "", "enqueued": "", "excused": ()}
-    return update_change(ticket, **fields)
+    return update_change(ticket, ci_stop=None, ci_notes=(), **fields)
 
 
 def request_revision(

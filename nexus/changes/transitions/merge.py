@@ -29,13 +29,7 @@ def on_merge_started(ticket: Ticket, event: events.MergeStarted, _: Registry) ->
 
 
 def on_failures_excused(ticket: Ticket, event: events.FailuresExcused, _: Registry) -> Ticket:
-    return update_change(ticket, excused=event.names)
-
-
-def on_ci_needs_decision(ticket: Ticket, event: events.CiNeedsDecision, _: Registry) -> Ticket:
-    asked = (*ChangeState.of(ticket).doubted_ci, *event.checks)
-    ticket = common.leave_merge_queue(ticket, doubted_ci=asked)
-    return common.block_at_review_gate(ticket, f"{event.reason} Approve to merge it all the same.")
+    return update_change(ticket, excused=event.names, ci_notes=event.ci_notes)
 
 
 def on_merged(ticket: Ticket, event: events.Merged, _: Registry) -> Ticket:
@@ -43,6 +37,7 @@ def on_merged(ticket: Ticket, event: events.Merged, _: Registry) -> Ticket:
     require(common.is_cleared(ticket) or bool(change.merged_by), "It is not cleared.")
     by = f" by {change.merged_by}" if change.merged_by else ""
     sentences = [f"Merged into {ticket.base} as {event.commit[:10]}{by}.", event.doubt]
+    sentences += change.ci_notes
     if change.excused:
         names = format_list(change.excused, _MAX_LISTED)
         sentences.append(f"Excused, as failing on {ticket.base} too: {names}.")

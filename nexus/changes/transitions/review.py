@@ -5,7 +5,7 @@ from harness.base.errors import NotAllowedError
 from harness.base.text import format_list
 from harness.config.registry import Registry
 from harness.tickets import change as events
-from harness.tickets.change import ChangeState, RoundProgress, review_subject
+from harness.tickets.change import ChangeState, CiStop, RoundProgress, review_subject
 from harness.tickets.events import Cancelled, Decided, Retried
 from harness.tickets.evidence import Verdict, worst_verdict
 from harness.tickets.flow import advance, block, wait_at_gate
@@ -25,7 +25,13 @@ def on_verified(ticket: Ticket, event: events.EvidenceJudged, registry: Registry
     judgement = event.judgement
     require(judgement.subject == review_subject(ticket), "That evidence is about other work.")
     ticket = update_change(
-        ticket, evidence=judgement, review=None, approval="", doubted_ci=(), lines=event.lines
+        ticket,
+        evidence=judgement,
+        review=None,
+        approval="",
+        doubted_ci=(),
+        ci_stop=None,
+        lines=event.lines,
     )
     if judgement.verdict == "reject":
         ticket = _record_verdict(ticket, "reject")
@@ -67,12 +73,16 @@ def advance_to_merge(ticket: Ticket, registry: Registry) -> Ticket:
     change, subject = ChangeState.of(ticket), review_subject(ticket)
     require(common.is_current(change.review, subject), "No review stands for this commit.")
     assert change.review is not None
+    earlier_approver = CiStop.find_approver(ticket)
+    ticket = update_change(ticket, ci_stop=None)
     if change.story and (due := change.story.pending_sign_offs(subject)):
         return _start_requirement(ticket, due[0])
     if change.offered:
         return advance(ticket, "review_ready", PUBLISH.work)
     if ticket.in_library and change.benchmarked != subject:
         return _start_requirement(ticket, "benchmark")
+    if earlier_approver:
+        return common.approve_merge(ticket, earlier_approver)
     measured = f" The benchmark: {change.benchmark}" if ticket.in_library else ""
     if change.review.verdict == "needs_human":
         explained = explanations.describe_explanation(change)
@@ -122,13 +132,21 @@ def _overrule_findings(ticket: Ticket) -> Ticket:
     return update_change(ticket, last_read="") if was_shown else ticket
 
 
+def _accept_ci(ticket: Ticket) -> Ticket:
+    """An approval gets past only the checks that its question named."""
+    stop = CiStop.of(ticket)
+    asked = stop.checks if stop and stop.question else ()
+    accepted = (*ChangeState.of(ticket).doubted_ci, *asked)
+    return update_change(ticket, doubted_ci=accepted, ci_stop=None)
+
+
 def on_human_decision(ticket: Ticket, event: Decided, _: Registry) -> Ticket:
     decision = event.decision
     require(decision.person, f"Only a person decides the {decision.gate} gate.")
     if decision.outcome == "approve" and decision.gate == "push":
         return advance(_allow_push(ticket), "review_ready", PUBLISH.work)
     if decision.outcome == "approve":
-        return common.approve_merge(_overrule_findings(ticket), decision.actor)
+        return common.approve_merge(_accept_ci(_overrule_findings(ticket)), decision.actor)
     findings = (decision.notes or f"{decision.actor} rejected this change.",)
     ticket = common.record_guidance(common.record_human_rejection(ticket), event)
     ticket = common.start_next_round(ticket, findings)

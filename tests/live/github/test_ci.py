@@ -20,7 +20,7 @@ def test_statuses_and_check_runs_are_read_together(site, api, pull):
     api.set_status(pull.head, "passed", "\N{ROCKET} " + "Long. " * 50)
     assert {run.name: run.outcome for run in api.list_ci_runs(pull.head)} == {
         "again": "passed",
-        "cancelled": "pending",
+        "cancelled": "cancelled",
         "skipped": "passed",
         "timed_out": "failed",
         "old": "failed",

@@ -117,6 +117,18 @@ class Project:
     def verdict_on(self, commit):
         return self.site.statuses(commit).get(STATUS_NAME)
 
+    def flaky_job(self, check="ci", name="T-1"):
+        """The head's job fails once, and this returns when its rerun has passed.
+
+        On Gitea a person must rerun it, after a round whose play hands back the same work.
+        """
+        head = self.change(name).pushed
+        self.site.fail_once(head, check)
+        if self.site.kind == "gitea":
+            self.until(lambda: "CI fails here" in self.ticket(name).reason, "the question")
+            self.site.rerun(head, check)
+        self.until(lambda: self.site.statuses(head)[check] == "passed", f"the rerun of {check}")
+
     def clone(self, branch="trunk", **more):
         self._clones += 1
         made = self.site.clone(self.world.root / f"clone{self._clones}", **more)

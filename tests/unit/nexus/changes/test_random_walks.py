@@ -15,6 +15,7 @@ from nexus.changes.transitions.common import request_revision
 from tests.catalog import CHANGE
 
 HEADS, CONTRACTS = ["h1", "h2"], ["c1", "c2"]
+CHECKS = [(), ("ci",)]
 VERDICTS = ["approve", "approve", "approve", "needs_human", "reject"]
 
 
@@ -89,7 +90,9 @@ def events_for(pick, ticket):
             commits=SavedCommits(head=theirs),
         ),
         lambda: change.ChangesRequested(actor="someone", feedback=("f",)),
-        lambda: change.CiFailed(head=head, feedback=("f",)),
+        lambda: change.CiFailed(head=head, feedback=("f",), checks=("ci",)),
+        lambda: change.CiNeedsDecision(checks=("ci",), reason="r", required=pick.choice(CHECKS)),
+        lambda: change.CiRecovered(checks=("ci",)),
         lambda: events.GuidanceGiven(actor="someone", text="t"),
         lambda: events.Paused(actor="someone"),
         lambda: change.CheckedOut(commits=SavedCommits(head=theirs)),
@@ -146,7 +149,9 @@ class Witness:
                 self.reviews = {event.judgement.subject: event.judgement.verdict}
             case change.ApprovedInAdvance():
                 self.auto = True
-            case change.MergeRejected() | change.RulesChanged() | change.CiFailed():
+            case change.MergeRejected() | change.RulesChanged():
+                self.approved.clear()
+            case events.Decided(decision=Decision(outcome="reject")):
                 self.approved.clear()
             case change.ChangesRequested():
                 self.approved.clear()

@@ -7,7 +7,7 @@ import pytest
 from harness.hosts.api import CiRun
 from harness.hosts.local import LocalCodeHost
 from harness.tickets.ticket import SavedCommits
-from nexus.host_sync.ci import classify_failures
+from nexus.host_sync.ci_triage import classify_failures
 from tests.repository import Repository
 
 OUTCOMES = {"+": "passed", "-": "failed", "?": "pending"}
@@ -16,7 +16,7 @@ OUTCOMES = {"+": "passed", "-": "failed", "?": "pending"}
 @pytest.mark.parametrize(
     ("on_the_base", "kind"),
     [
-        ("...", "own"),
+        ("...", "new"),
         ("--+", "own"),
         ("-+?", "own"),
         ("-+.", "own"),
