@@ -1,5 +1,6 @@
 """Detect a PHP project, and whether Composer installs its PHPUnit."""
 
+import json
 import re
 import shlex
 from collections.abc import Collection
@@ -30,7 +31,7 @@ def detect_project(paths: Collection[str], read: FileReader) -> DetectedProject 
     settings = [
         p for name in _SETTINGS for p in (name, f"tests/{name}", f"test/{name}") if p in paths
     ]
-    manifest, lock = read_manifest(read, "composer.json"), read_manifest(read, "composer.lock")
+    manifest, lock = read_manifest(read, "composer.json"), _read_lock(read)
     required = get_table(manifest, "require") | get_table(manifest, "require-dev")
     at_the_root = sorted({found[3] for found in usual if not found[1]})
     if not (settings or at_the_root) or "pestphp/pest" in required:  # PHPUnit cannot run Pest's
@@ -73,6 +74,13 @@ def detect_project(paths: Collection[str], read: FileReader) -> DetectedProject 
         runner = shlex.quote(f"{binaries}/phpunit")
     hosts = _list_hosts(manifest, packages, needs_index=not packages or "simple" in runner)
     return replace(project("PHPUnit (Composer)", setup, runner), hosts=hosts, fallback=installed)
+
+
+def _read_lock(read: FileReader) -> dict[str, object]:
+    try:
+        return get_table(json.loads(read("composer.lock")))
+    except (ValueError, RecursionError):
+        return {}
 
 
 def _get_list(document: dict[str, object], key: str) -> list[object]:

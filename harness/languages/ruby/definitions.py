@@ -14,6 +14,8 @@ from harness.languages.syntax import get_field_text, get_text, walk
 
 _TEST = re.compile(r"[xf]?(it|specify|example|scenario)|test|should|its")
 _GROUP = re.compile(r"[xf]?(describe|context|feature)|shared_(examples(_for)?|context)")
+# With no title, a test goes by a line of its source, by which its runner cannot select it.
+UNTITLED = re.compile(r"\b[xf]?(its?|specify|example|scenario)\b.*(\bdo( +#.*)?$|\{)")
 _PLAIN = ("it", "specify", "example", "scenario", "test", "should")
 _MATCHERS = ("eq", "eql", "equal", "be", "match")
 # A failed assertion is no `StandardError`, so a bare `rescue` does not catch it.

@@ -4,15 +4,15 @@ import re
 import shlex
 from collections.abc import Sequence
 
+from harness.languages.ruby.definitions import UNTITLED
 from harness.languages.runners import SelectedName, TestRunner
 
 
 def _build_options(names: Sequence[SelectedName]) -> list[str]:
     """Match by words alone, since each way to declare a test spells its method differently."""
-    titles = (name.function.rpartition(" > ")[2] for name in names)
+    titles = [name.function.rpartition(" > ")[2] for name in names]
     patterns = {r"[\W_]+".join(re.findall(r"[A-Za-z0-9]+", title)) for title in titles}
-    # With no title, a test goes by a line of its source, which the runner does not know.
-    if "" in patterns or any(re.match(r"(it|specify) *(do\b|\{)", n.function) for n in names):
+    if "" in patterns or any(UNTITLED.search(name.title) for name in names):
         return []
     return [rf"--name=/({'|'.join(sorted(patterns))})[\W_]*$/"]
 

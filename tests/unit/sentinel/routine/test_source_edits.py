@@ -19,6 +19,8 @@ def compare(suffix, old, new):
     ("suffix", "old", "new"),
     [
         ("py", "", "# A package.\n"),
+        ("rb", "def f(a); g('b', [a]); end", '# F.\ndef f(a)\n  g("b", [\n    a,\n  ])\nend\n'),
+        ("php", "<?php f([1]);", "<?php\n\n/** @var int */\nf([\n    1,\n]);\n"),
         ("py", "def f(a,b): return a*b", 'def f(\n  a,\n  b,\n):\n  """Hi."""\n  return (a * b)\n'),
         ("py", "x = 'it\\'s'  # so", 'x = "it\'s"'),
         ("py", "from a import b, c", "from a import (\n    b,\n    c,\n)"),
@@ -93,6 +95,13 @@ def test_annotations_with_no_effect_are_routine(suffix, old, new):
         ("rs", "fn f() -> T { a }", "fn f() -> T { a; }"),
         ("rs", "const A: T = [1, 2];", "const A: T = [1; 2];"),
         ("rs", "fn f() { m!((a)) }", "fn f() { m!((a,)) }"),
+        ("rb", "f('#{a}')", 'f("#{a}")'),
+        ("rb", "f('\\n')", 'f("\\n")'),
+        ("rb", "f { |a| a }", "f { |a,| a }"),
+        ("rb", "f(<<A)\n a\nA\n", "f(<<A)\n  a\nA\n"),
+        ("rb", "f -1", "f - 1"),
+        ("php", "<?php f('$a');", '<?php f("$a");'),
+        ("php", "<?php f(<<<A\n a\nA);", "<?php f(<<<A\n  a\nA);"),
     ],
 )
 def test_what_only_looks_like_layout_is_a_change_of_code(suffix, old, new):
@@ -120,6 +129,8 @@ def test_what_only_looks_like_layout_is_a_change_of_code(suffix, old, new):
         ("go", "// +build linux\n\npackage a\n", "package a\n", "is gone"),
         ("go", CGO.format(1), CGO.format(2), "directive"),
         ("go", EXAMPLE.format(1), EXAMPLE.format(2), "directive"),
+        ("rb", "x", "# frozen_string_literal: true\nx", "frozen_string_literal"),
+        ("php", "<?php /** @Route('/a') */ f();", "<?php /** @Route('/b') */ f();", "@Route"),
     ],
 )
 def test_directives_and_broken_trees_are_not_even_a_refactor(suffix, old, new, why):
