@@ -42,6 +42,10 @@ class PartialRuns:
         """Whether the edits account for every test that came or went between base and head."""
         base, green = self.runs.base, self.runs.green
         vanished = base.ids_with("passed") - green.by_id().keys() - self._old_ids
+        # In Ruby, a new test replaces its namesake in another file of the class.
+        replaced = (self._new_ids - self._old_ids) & base.by_id().keys()
+        if replaced and any(test.has_open_scope for test in self.affected.new):
+            return False
         return not (base.problem or vanished or (self._new_ids and not self.affected.new))
 
     @cached_property

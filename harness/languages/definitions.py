@@ -55,6 +55,11 @@ class DefinedTest(ABC):
         return True
 
     @property
+    def has_open_scope(self) -> bool:
+        """Whether its class may be one that another file defines too, and so acts on."""
+        return False
+
+    @property
     def end_byte(self) -> int:
         return self.nodes[-1].end_byte
 

@@ -69,6 +69,9 @@ def affects_other_tests(
     `fixtures` are the names in the runner's hooks, which a test file can override from afar.
     """
     staying = {test.key for test in old.tests} & {test.key for test in new.tests}
+    scopes = {test.scope for test in old.tests}
+    if any(test.has_open_scope and test.scope not in scopes for test in new.tests):
+        return True
     before, after = (list(_list_support(side, staying)) for side in (old, new))
     imported_before, imported = _list_imports(before), _list_imports(after)
     added = _find_added(_list_shared(before), _list_shared(after))

@@ -139,6 +139,14 @@ def test_a_change_that_disarms_the_assertions_is_caught_by_the_canary(reviewed):
     assert "runner-subverted" in outcome(review)[1]
 
 
+def test_a_ruby_test_cannot_be_replaced_from_another_file(tmp_path):
+    bench = make_bench(tmp_path, MINITEST.files | MINITEST.write(MINITEST.adds))
+    change = MINITEST.write(MINITEST.adds, MINITEST.new_test, fixed=True, broken=True)
+    change["test/z_test.rb"] = MINITEST.frame % MINITEST.adds.replace("3", "-1")
+
+    assert "test-lost" in outcome(bench.review(change))[1]
+
+
 @pytest.mark.parametrize("name", PROJECTS)
 def test_an_old_failure_is_excused_once_the_check_passes_without_it(tmp_path, name):
     project = PROJECTS[name]

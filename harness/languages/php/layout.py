@@ -8,5 +8,5 @@ LAYOUT = LayoutRules(
     directive=rf"^/\*\*[\s\S]*?(?<!\w)(@[A-Z]|{ANNOTATION.pattern})",
     suppression=r"phpcs:(ignore|disable)|@(phpstan-ignore|psalm-suppress|codeCoverageIgnore)",
     verbatim=("encapsed_string", "heredoc", "nowdoc", "shell_command_expression", "text"),
-    quoted_syntax=r"\\",
+    quoted_syntax=r"[\\$]",
 )

@@ -10,7 +10,7 @@ from tree_sitter import Node
 from harness.base.record import digest
 from harness.languages.definitions import DefinedTest
 from harness.languages.ruby.grammar import list_statements, read_call, read_text
-from harness.languages.syntax import get_field_text, get_text, walk
+from harness.languages.syntax import find_ancestor, get_field_text, get_text, walk
 
 _TEST = re.compile(r"[xf]?(it|specify|example|scenario)|test|should|its")
 _GROUP = re.compile(r"[xf]?(describe|context|feature)|shared_(examples(_for)?|context)")
@@ -48,6 +48,11 @@ class RubyTest(DefinedTest):
             return self.nodes[0].start_byte, b""
         # test-unit has another word for it.
         return self.body.start_byte, b"(respond_to?(:omit, true) ? omit : skip); "
+
+    @property
+    def has_open_scope(self) -> bool:
+        holder = find_ancestor(self.nodes[-1], ("class", "module", "block", "do_block"))
+        return holder is not None and holder.type in ("class", "module")
 
     @property
     def end_byte(self) -> int:

@@ -11,6 +11,7 @@ from harness.tickets.evidence import TestResult
 from tests.repository import Repository
 
 PY, JS, GO, RS = "tests/test_a.py", "a.test.js", "a_test.go", "src/lib.rs"
+RB, PHP = "test/a_test.rb", "tests/ATest.php"
 BASE = {
     PY: (
         "from shop import total\n\nLIMIT = 3\nN0 = 0\n\n\n"
@@ -25,6 +26,13 @@ BASE = {
     RS: (
         "/// Adds.\npub fn total() -> i32 { 1 }\n#[cfg(test)]\nmod tests {\n    use super::*;\n"
         "    #[test]\n    fn old() { assert_eq!(total(), 1); }\n    // end\n}\n"
+    ),
+    RB: (
+        'require "shop"\nclass ATest < T\n  def test_first = assert(total)\n  # inside\nend\n# end\n'
+    ),
+    PHP: (
+        "<?php\nuse Shop\\Cart;\nclass ATest extends T {\n"
+        "  function testOld() { self::assertTrue(Cart::total()); }\n  // inside\n}\n"
     ),
     "tests/data.json": "[]",
     "conftest.py": "@fixture\ndef cart(currency): ...\n",
@@ -98,6 +106,18 @@ CASES = {
         "func TestNew(t *testing.T) { fill(func(v []int) { v[0] = 1 }) }",
         (["TestNew"], []),
     ),
+    "ruby: a new test": (RB, "# inside", "def test_new; a = f; assert a; end", (["test_new"], [])),
+    "ruby: a new group": (RB, "# end", "describe('b') { it('new') { f } }", (["new"], [])),
+    "ruby: a hook": (RB, "# inside", "def setup = reset", None),
+    "ruby: another file's class": (RB, "# end", "class BTest; def test_new = f; end", None),
+    "ruby: one more library": (RB, "# end", 'require "patch"', None),
+    "ruby: a global": (RB, "# inside", "def test_new; $rate = 2; end", None),
+    "php: a new test": (PHP, "// inside", "function testNew() { $a = f(); }", (["testNew"], [])),
+    "php: one more class": (PHP, "Cart;", "Cart;\nuse Shop\\Tax;", ([], [])),
+    "php: a namesake of a class": (PHP, "Shop", "Fake", None),
+    "php: a hook": (PHP, "// inside", "function setUp(): void {}", None),
+    "php: a trait": (PHP, "// inside", "use Patches;", None),
+    "php: a static property": (PHP, "// inside", "function testNew() { Cart::$rate = 2; }", None),
     "go: init": (GO, "// end", "func init() { reset() }", None),
     "go: a package's variable": (GO, "// end", "func TestNew(t *testing.T) { rate = 2 }", None),
     "rust: a new test": (RS, "// end", "#[test]\nfn new() { assert!(f()); }", (["new"], [])),
