@@ -27,9 +27,7 @@ BASE = {
         "/// Adds.\npub fn total() -> i32 { 1 }\n#[cfg(test)]\nmod tests {\n    use super::*;\n"
         "    #[test]\n    fn old() { assert_eq!(total(), 1); }\n    // end\n}\n"
     ),
-    RB: (
-        'require "shop"\nclass ATest < T\n  def test_first = assert(total)\n  # inside\nend\n# end\n'
-    ),
+    RB: ('require "shop"\nclass ATest < T\n  def test_first = assert(f)\n  # inside\nend\n# end\n'),
     PHP: (
         "<?php\nuse Shop\\Cart;\nclass ATest extends T {\n"
         "  function testOld() { self::assertTrue(Cart::total()); }\n  // inside\n}\n"
