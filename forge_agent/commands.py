@@ -146,11 +146,11 @@ def _publish(session: AgentSession, title: str) -> str:
     """Push the commits and update the PR, if they pass the checks of scope. Return the head."""
     attempt = session.attempt
     head = session.save_commits()
-    theirs = attempt.change.theirs
-    if theirs and not attempt.mirror.contains(head, theirs):
-        raise NotAllowedError(
-            f"A person pushed {theirs[:10]}, and your history no longer has it. Merge it back in."
-        )
+    for kept in attempt.change.fixed_commits:
+        if not attempt.mirror.contains(head, kept):
+            raise NotAllowedError(
+                f"A person pushed {kept[:10]}, and your history no longer has it. Merge it back in."
+            )
     comparison = attempt.compare(head)
     red = frozen_tests.binding_proof(attempt, comparison)
     edits, exempt = comparison.edits, scope_exempt_paths(attempt, comparison)
@@ -180,12 +180,14 @@ def _describe_leaks(session: AgentSession) -> str:
     pushed = attempt.change.pushed if attempt.tenant.is_hosted else ""
     if not (leaks := find_unapproved_leaks(attempt, pushed)):
         return ""
-    start = (attempt.change.theirs or attempt.merge_base(attempt.head))[:10]
+    start = attempt.merge_base(attempt.head)
+    for kept in attempt.change.fixed_commits:
+        start = start if attempt.mirror.contains(start, kept) else kept
     advice = (
         "A later commit that deletes a secret leaves it in the history. Run "
-        f"`git reset --soft {start}`, take it out of the files, messages, title and contract, "
-        "commit, and run this command again. A test can generate its key when it runs. If this has "
-        "to stay, go on: a person will be asked."
+        f"`git reset --soft {start[:10]}`, take it out of the files, messages, title and "
+        "contract, commit, and run this command again. A test can generate its key when it runs. "
+        "If this has to stay, go on: a person will be asked."
     )
     listed = "".join(f"- {leak}\n" for leak in leaks[:20])
     return f"\nThe secret scan objects:\n{listed}{advice}"

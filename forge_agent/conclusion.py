@@ -27,7 +27,7 @@ def conclude(context: typer.Context, notes: Annotated[str, typer.Option(metavar=
     session.save_commits()
     conclusion = conclusion.replace(dropped_commits=_has_unsaved_commits(session))
     # It may have meant only to reply to a reviewer, so it gets a turn to keep the change.
-    has_change = bool(attempt.change.pr)
+    has_change = bool(attempt.change.pr) and not attempt.change.adopted
     answered = Answered(conclusion=conclusion, guidance_read=session.inbox.count_read())
     session.set_outcome(answered, ANSWERED, may_go_on=has_change)
     if has_change:
@@ -58,7 +58,8 @@ def list_commands(seen: Sequence[str]) -> tuple[str, ...]:
 
 
 def _require_own_work(attempt: Attempt) -> None:
-    if attempt.change.theirs or attempt.ticket.purpose.kind == "delivery":
+    drops_theirs = attempt.change.theirs and not attempt.change.adopted  # whose PR stays open
+    if drops_theirs or attempt.ticket.purpose.kind == "delivery":
         raise NotAllowedError(
             "This ticket holds other work than yours, so only a person may drop it. Ask with "
             "`openflows-harness status set blocked --reason TEXT`."

@@ -214,10 +214,11 @@ class GiteaSite:
         made.git("checkout", "--quiet", default)
         return made
 
-    def fork(self, user):
+    def fork(self, user, shared=True):
         name = self.server.call(user, "POST", f"repos/{self.name}/forks", organization=None)
         path = f"repos/{name['full_name']}/collaborators/{OWNER}"
-        self.server.call(user, "PUT", path, permission="write")
+        if shared:
+            self.server.call(user, "PUT", path, permission="write")
         return name["full_name"]
 
     def branches(self, name=None):
@@ -281,6 +282,16 @@ class GiteaSite:
     def open_pull(self, branch, title, user=STRANGER, branch_in=None, base="trunk"):
         head = branch if branch_in in (None, self.name) else f"{branch_in.split('/')[0]}:{branch}"
         return self.call(user, "POST", "pulls", head=head, base=base, title=title)["number"]
+
+    def allow_edits(self, number, user=STRANGER):
+        self.call(user, "PATCH", f"pulls/{number}", allow_maintainer_edit=True)
+
+    def pulls_in_fork(self, name):
+        return [
+            {"base": row["base"]["ref"], "branch": row["head"]["label"]}
+            | {"editable": row["allow_maintainer_edit"]}
+            for row in self._all("pulls?state=all", name)
+        ]
 
     def pulls(self):
         return [

@@ -25,8 +25,8 @@ class Site(Protocol):
     def clone(self, folder, user=MAINTAINER, name=None):
         """A `Repository` of this one, or of the fork `name`, whose `origin` takes their pushes."""
 
-    def fork(self, user):
-        """Its OWNER/REPO. OWNER may push there too."""
+    def fork(self, user, shared=True):
+        """Its OWNER/REPO. If it is `shared`, OWNER may push there too."""
 
     def branches(self, name=None):
         """Name -> commit."""
@@ -70,6 +70,12 @@ class Site(Protocol):
 
     def open_pull(self, branch, title, user=STRANGER, branch_in=None, base="trunk"):
         """Its number."""
+
+    def allow_edits(self, number, user=STRANGER):
+        """As the author of a fork's pull request, let maintainers push to its branch."""
+
+    def pulls_in_fork(self, name):
+        """Those against a fork: dicts with `base`, `branch` and `editable`."""
 
     def pulls(self):
         """All, oldest first: dicts with `number`, `title`, `body`, `open`, `merged`, `head`."""

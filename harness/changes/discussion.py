@@ -1,4 +1,4 @@
-"""Read and freeze what surrounds a ticket's issue: comments, linked issues and pictures."""
+"""Read and freeze what surrounds a ticket's issue or PR: comments, linked issues and pictures."""
 
 import math
 import re
@@ -44,14 +44,15 @@ class HostPost(NamedTuple):
 
 def read_before_planning(attempt: Attempt) -> BlockersChanged | None:
     """Freeze the discussion as the work starts, unless another issue blocks that."""
-    ticket = attempt.ticket
-    if ticket.discussion.blob or not ticket.issue:
+    ticket, pr = attempt.ticket, attempt.change.pr if attempt.change.adopted else None
+    if ticket.discussion.blob or not (ticket.issue or pr):
         return None
     host = attempt.host
     assert isinstance(host, RemoteCodeHost)
-    if blockers := list_blockers(host, ticket.issue):
+    if ticket.issue and (blockers := list_blockers(host, ticket.issue)):
         return BlockersChanged(blockers=blockers)
-    attempt.record(_read_discussion(attempt, host, ItemRef.issue(ticket.issue)))
+    item = ItemRef.pull(pr.number) if pr else ItemRef.issue(ticket.issue)
+    attempt.record(_read_discussion(attempt, host, item))
     return None
 
 
@@ -77,8 +78,10 @@ def _read_discussion(attempt: Attempt, host: RemoteCodeHost, item: ItemRef) -> D
         comment.replace(pictures=pictures.of(post.comment)) if post.comment else comment
         for post, comment in kept.items()
     ]
-    texts = [ticket.title, ticket.body, *(c.text for c in comments if c.is_instruction)]
+    pull = _describe_pull(api, item.number) if item.kind == "pull" else ""
+    texts = [ticket.title, ticket.body, *(c.text for c in comments if c.is_instruction), pull]
     discussion = Discussion(
+        pull=pull,
         pictures=pictures.of(0),
         comments=tuple(c for c in comments if c.text or c.pictures),
         comments_left_out=left_out,
@@ -93,7 +96,27 @@ def _read_discussion(attempt: Attempt, host: RemoteCodeHost, item: ItemRef) -> D
 
 
 def _list_posts(api: HostApi, item: ItemRef) -> list[HostPost]:
-    return [HostPost(c.created, c.updated, c.author, c.body, c.id) for c in api.list_comments(item)]
+    posts = [
+        HostPost(c.created, c.updated, c.author, c.body, c.id) for c in api.list_comments(item)
+    ]
+    listed = api.list_reviews(item.number) if item.kind == "pull" else []
+    reviews = {review.id: review for review in listed if review.state != "dismissed"}
+    posts += [HostPost(r.created, r.created, r.author, r.body) for r in reviews.values() if r.body]
+    for inline in api.list_inline_comments(item.number) if reviews else ():
+        if inline.review in reviews:
+            (path, line, body), at = inline.note, inline.created
+            place = one_line(f"{path}:{line}" if line else path, 400)
+            posts.append(HostPost(at, at, inline.author, body, place=place))
+    return sorted(posts, key=lambda post: post.created)
+
+
+def _describe_pull(api: HostApi, number: int) -> str:
+    pull = api.get_pull(number)
+    return _visible_summary(pull.title, pull.body, MAX_COMMENT_CHARACTERS) or "(no title)"
+
+
+def _visible_summary(title: str, body: str, limit: int) -> str:
+    return clip(printable(f"{visible_text(title)}\n\n{visible_markdown(body)}").strip(), limit)
 
 
 def is_about_the_work(post: HostPost) -> bool:
@@ -135,8 +158,7 @@ def _read_linked_issues(
     for number in [n for n in dict.fromkeys(named) if n != item.number][:MAX_LINKED_ISSUES]:
         with suppress(NotFoundOnHostError):
             issue = host.api.get_issue(number)
-            text = printable(f"{visible_text(issue.title)}\n\n{visible_markdown(issue.body)}")
-            text = clip(text.strip(), MAX_LINKED_CHARACTERS)
+            text = _visible_summary(issue.title, issue.body, MAX_LINKED_CHARACTERS)
             linked.append(LinkedIssue(number=number, is_open=issue.is_open, text=text))
     return tuple(linked)
 

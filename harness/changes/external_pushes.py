@@ -33,12 +33,15 @@ def merge_external_push(context: TicketContext, theirs: str) -> PersonPushed | N
     start = ticket.commits.base
     is_transplanted = not (mirror.contains(context.tip, start) or mirror.contains(theirs, start))
     head = theirs if is_transplanted else _merge_unpublished_work(context, theirs)
+    proposed = change.offered if change.adopted else ()
+    our_trees = {mirror.get_tree(commit) for commit in proposed if mirror.has_commit(commit)}
     return PersonPushed(
         pr=pr.replace(head=theirs),
         over=change.pushed,
         onto=ticket.commits.head,
         commits=context.store_commits(head),
         thawed=store_thawed_tests(context, "" if is_transplanted else change.pushed, theirs),
+        is_our_work=mirror.get_tree(theirs) in our_trees,
     )
 
 
@@ -47,7 +50,9 @@ def _merge_unpublished_work(context: TicketContext, theirs: str) -> str:
     mirror, pushed = context.mirror, context.change.pushed
     if pushed and not mirror.contains(theirs, pushed):
         return theirs  # without restoring ours, which may hold what they purged
-    if (ours := context.head) != pushed and not mirror.contains(theirs, ours):
+    if mirror.get_tree(ours := context.head) == mirror.get_tree(theirs):
+        return theirs  # they took ours in, perhaps squashed
+    if ours != pushed and not mirror.contains(theirs, ours):
         merged = mirror.merge(ours, theirs)
         if not merged.conflicts:
             message = f"Merge what a person pushed into {context.ticket.branch}\n"

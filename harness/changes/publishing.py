@@ -3,6 +3,7 @@
 from harness.base.errors import PlatformError
 from harness.base.globs import GlobSet
 from harness.base.text import first_few
+from harness.changes.adopted_pulls import deliver_commits
 from harness.changes.external_pushes import merge_external_push
 from harness.changes.leaks import find_unapproved_leaks, store_fingerprints
 from harness.changes.messages import format_title, read_commit_notes
@@ -11,6 +12,8 @@ from harness.changes.pr_template import load_pr_template
 from harness.languages.path_kinds import CI_FILE
 from harness.runner.attempt import Attempt
 from harness.tickets.change import PersonPushed, PullRequestOpened, PushNeedsApproval, PushStarted
+from harness.tickets.events import Blocked
+from harness.tickets.ticket import NEXUS_ROLE
 
 
 def record_push_started(attempt: Attempt, title: str) -> None:
@@ -19,8 +22,10 @@ def record_push_started(attempt: Attempt, title: str) -> None:
         attempt.record(PushStarted(head=head, title=title))
 
 
-def publish(attempt: Attempt) -> PushNeedsApproval | PersonPushed | None:
+def publish(attempt: Attempt) -> PushNeedsApproval | PersonPushed | Blocked | None:
     """Publish the head, after `record_push_started`. Return what prevented it, if anything did."""
+    if attempt.change.adopted and attempt.work.role != NEXUS_ROLE:
+        return None  # only reviewed work goes onto somebody else's branch, where it has to stay
     host, branch, head = attempt.host, attempt.ticket.branch, attempt.head
     remote_head = host.fetch_branch_head(branch)
     if remote_head != head and (pushed := merge_external_push(attempt, remote_head)):
@@ -33,7 +38,10 @@ def publish(attempt: Attempt) -> PushNeedsApproval | PersonPushed | None:
         objects, fork = attempt.ticket.commits.lfs_objects, attempt.tenant.fork
         attempt.clones.contents.push_lfs_objects(head, attempt.tip, objects, fork)
         attempt.require_lease()
-        if not host.push(branch, head, remote_head):
+        if attempt.change.adopted:
+            if waiting := deliver_commits(attempt, remote_head):
+                return waiting
+        elif not host.push(branch, head, remote_head):
             raise PlatformError(f"{branch} moved while it was being pushed.")
         # This worker may have stalled just before the push, while another finished the ticket.
         if not remote_head and attempt.store.tickets.get(attempt.ticket.id).state == "merged":

@@ -155,6 +155,7 @@ class PullRequestInfo(NamedTuple):
     head: str
     merged_as: str = ""  # the base's commit after the merge; never a test merge
     merged_by: str = ""
+    author: str = ""
 
 
 class CiRun(NamedTuple):
@@ -254,8 +255,15 @@ class HostApi(Protocol):
         """Return the latest pull request from that branch, open or not."""
 
     def create_pull(
-        self, repo: str, branch: str, base: str, title: str, body: str
-    ) -> PullRequestInfo: ...
+        self, repo: str, branch: str, base: str, title: str, body: str, *, editable: bool = True
+    ) -> PullRequestInfo:
+        """Unless it is `editable`, this repository's writers get no right to push to `repo`."""
+
+    def is_open_to_pushes(self, pull: PullRequestInfo) -> bool:
+        """Is its branch unprotected, if it is here? Does its author allow edits, if in a fork?"""
+
+    def was_pushed_before(self, pull: PullRequestInfo, comment: IssueComment) -> bool:
+        """Return True only if the server's records show that the comment came after its head."""
 
     def edit_pull(self, number: int, title: str, body: str) -> None: ...
 

@@ -42,7 +42,7 @@ def visible_markdown(markdown: str) -> str:
 
 def find_linked_issues(markdown: str, address: RepoAddress) -> list[int]:
     """List the issues and pull requests of this repository that the text names, in its order."""
-    return _find_numbers(markdown, address, r"(?<![\w/&])")
+    return _find_numbers(markdown, address, r"(?<![\w/&.-])")
 
 
 def find_closed_issues(markdown: str, address: RepoAddress) -> list[int]:

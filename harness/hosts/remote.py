@@ -22,7 +22,7 @@ class RemoteCodeHost:
     def __init__(self, settings: Settings, address: RepoAddress, api: HostApi, fork: str) -> None:
         self.address, self.api = address, api
         self.branches_in = fork or address.name
-        self._settings = settings
+        self.settings = settings
         self._upstream, self._branches = (
             GitTransport(api, f"{address.server}/{name}.git", settings.environ)
             for name in (address.name, self.branches_in)
@@ -36,7 +36,7 @@ class RemoteCodeHost:
 
         list_refs = self._upstream.list_refs
         refs = list_refs()
-        mirror = GitMirror(self._settings, self._upstream.url, self._detect_object_format(refs))
+        mirror = GitMirror(self.settings, self._upstream.url, self._detect_object_format(refs))
         has_changed = not provenance.is_up_to_date(mirror, refs)
         if has_changed and provenance.has_purged_objects(mirror, list_refs, contains):
             mirror.reset()
@@ -82,6 +82,10 @@ class RemoteCodeHost:
                 provenance.record(self.mirror, [(ref, head)])
             self._branches.fetch(self.mirror, head)
         return head
+
+    def holds_branch_of(self, pull: PullRequestInfo) -> bool:
+        """Is its branch where tickets' branches go?"""
+        return pull.branch_in.lower() == self.branches_in.lower()
 
     def check_writable(self, branch: str) -> None:
         """Do nothing, since only a push would tell."""

@@ -13,7 +13,6 @@ from harness.base.threads import in_background
 from harness.channel.connection import HeartbeatMonitor
 from harness.checks.runner import CheckRunner
 from harness.config.registry import AgentConfig
-from harness.hosts.factory import open_host
 from harness.hosts.protocol import CodeHost
 from harness.runner.activity import ActivityTracker
 from harness.runner.attempt_log import AttemptLog
@@ -127,7 +126,7 @@ class Attempt(TicketContext):
 
     @cached_property
     def host(self) -> CodeHost:
-        host = open_host(self.engine.settings, self.tenant)
+        host = super().host
         if host.api:
             host.api.set_write_guard(self.require_lease)
         return host

@@ -1,4 +1,4 @@
-"""Propagate a ticket's change to its parent, its children and the siblings that wait for it.
+"""Propagate a ticket's change to its parent, its children and the tickets that wait for it.
 
 Each effect is a transaction of its own, worked out from the stored records. The process that
 commits a change propagates it at once. If that process dies first, the reconciler does.
@@ -53,12 +53,17 @@ class DependencyResolver:
     def _affected(self, old: Ticket, new: Ticket) -> list[Ticket]:
         names = sorted(set(old.wanted) - set(new.wanted))
         if new.finished:
-            names += [*new.holds_up, *new.ancestors[-1:]]
+            names += [*new.holds_up, *new.ancestors[-1:], *self._find_later_dependents(new)]
             names += new.children if new.state == CANCELLED else ()
         elif new.waits_for_a_person or new.is_held:
             names += new.lineage[:1]  # the root may have to unblock it, or check its own budget
         others = self._tickets.get_many(new.tenant, names)
         return [*others, new] if not new.finished and new.work is None else others
+
+    def _find_later_dependents(self, ticket: Ticket) -> list[str]:
+        """Find the tickets that a person put after this one, of which it has no list."""
+        others = self._tickets.open(ticket.tenant, skipped=[])
+        return [other.id for other in others if ticket.id in other.waits_for and not other.lineage]
 
     def _next_event(self, ticket: Ticket) -> Event | None:
         above = ticket.ancestors

@@ -100,7 +100,8 @@ class Engine:
         new = self.store.tickets.commit(
             ticket, event, decide, actor=actor, lease=lease, lapsed=lapsed, lease_seconds=seconds
         )
-        if propagate and (new.lineage or new.children or new.goal_usd is not None):
+        is_in_a_tree = new.lineage or new.children or new.goal_usd is not None
+        if propagate and (is_in_a_tree or new.resumes or new.finished):
             self.dependencies.propagate(old, new)
         return new
 

@@ -15,6 +15,7 @@ from harness.git.commit_style import CommitStyle, detect_commit_style
 from harness.git.lfs import LfsPointer, LfsStore
 from harness.git.mirror import GitIdentity, GitMirror
 from harness.git.trailers import defuse_subject, join_message
+from harness.hosts.adopted import adapt_to_ticket
 from harness.hosts.factory import open_host
 from harness.hosts.protocol import CodeHost
 from harness.prompts.snapshot import PromptLibrarySnapshot, shipped_prompts
@@ -38,9 +39,7 @@ class BaseRewritten(NeedsOperatorError):
 class TicketContext:
     def __init__(self, engine: Engine, ticket: Ticket, host: CodeHost | None = None) -> None:
         self.engine, self.store, self.registry = engine, engine.store, engine.registry
-        self.ticket = ticket
-        if host:
-            self.host = host
+        self.ticket, self._given_host = ticket, host
 
     def put_blob(self, content: str | bytes) -> str:
         data = content.encode(errors="replace") if isinstance(content, str) else content
@@ -97,7 +96,8 @@ class TicketContext:
 
     @cached_property
     def host(self) -> CodeHost:
-        return open_host(self.engine.settings, self.tenant)
+        host = self._given_host or open_host(self.engine.settings, self.tenant)
+        return adapt_to_ticket(host, self.ticket)
 
     @property
     def mirror(self) -> GitMirror:
@@ -154,7 +154,7 @@ class TicketContext:
 
     def _rewrite_advice(self, lost: str) -> str:
         ticket, others = self.ticket, "it, or cancel the ticket and submit it again."
-        if ticket.flow != "change" or not self.change.pr:
+        if ticket.flow != "change" or not self.change.pr or self.change.adopted:
             return f"Restore {others}"
         words = ["git", "rebase", "--onto", ticket.base, lost[:10], ticket.branch]
         then = "force-push that branch" if self.host.api else "switch to another branch"

@@ -120,6 +120,7 @@ class Scheduler(RedisStoreBase):
                 holds=holds,
                 begun=new.state != QUEUED,
                 lineage=new.ancestors,
+                priority=new.priority,
             )
         return ScheduleUpdate(old.id, arriving, snapshot.admissible(max(now, snapshot.now)))
 

@@ -10,6 +10,9 @@ from pydantic import Field
 from harness.base.globs import may_overlap
 from harness.base.record import Record
 from harness.base.shared_files import drop_shared_files
+from harness.tickets.ticket import Priority
+
+_RANKS = {"high": -1, "normal": 0, "low": 1}
 
 
 class ScheduledStep(NamedTuple):
@@ -29,6 +32,12 @@ class ScheduledStep(NamedTuple):
     holds: bool = False  # it has locked those files
     begun: bool = False  # some step of its ticket has started
     lineage: Sequence[str] = ()
+    priority: Priority = "normal"
+
+    @property
+    def rank(self) -> int:
+        """The lower goes first."""
+        return _RANKS[self.priority]
 
     def conflicts_with(self, other: "ScheduledStep") -> bool:
         same_place = (self.tenant, self.base) == (other.tenant, other.base)
@@ -83,14 +92,15 @@ def find_file_conflicts(
 ) -> dict[str, str]:
     """Map each ticket that waits for files to a ticket that is ahead of it.
 
-    A ticket locks all its files or none, so there is no deadlock. The older goes first, so a broad
-    lock is not starved. A step that no live pool accepts keeps nobody waiting.
-
+    A ticket locks all its files or none, so there is no deadlock. The higher priority goes first,
+    and then the older, so a broad lock is not starved. A step that no live pool accepts keeps
+    nobody waiting.
     """
     claiming = [step for step in ready if step.claims and any(pool.accepts(step) for pool in live)]
     ahead = [step for step in (*slots, *claiming) if step.holds]
     behind = {}
-    for step in sorted((step for step in claiming if not step.holds), key=lambda s: s.opened):
+    waiting = (step for step in claiming if not step.holds)
+    for step in sorted(waiting, key=lambda step: (step.rank, step.opened)):
         if other := next(filter(step.conflicts_with, ahead), None):
             behind[step.ticket] = other.ticket
         ahead.append(step)
@@ -109,6 +119,7 @@ def admit(
     A step that no live pool accepts holds no slot, so it cannot starve those that one does. The
     tenant with the fewest slots goes first. Among equals, work that has begun goes before new work,
     tenants take turns by when each was last `served`, and the oldest ticket goes first.
+    Priority orders a tenant's own steps, before all else, and takes no turn from another tenant.
     """
     live = [pool for pool in pools if pool.alive_until > now]
     busy = Counter(slot.pool for slot in slots)
@@ -132,15 +143,15 @@ def admit(
     ready = list(ready)
     behind = find_file_conflicts(ready, slots, live)
     queues: dict[str, list[ScheduledStep]] = {}  # each tenant's, with the first at the end
-    for step in sorted(with_free_role(ready), key=lambda step: (step.begun, -step.opened)):
+    for step in sorted(with_free_role(ready), key=lambda s: (-s.rank, s.begun, -s.opened)):
         if step.since <= now and step.ticket not in behind:
             queues.setdefault(step.tenant, []).append(step)
 
-    def priority(tenant: str) -> tuple[int, bool, float, int, str]:
+    def turn_of(tenant: str) -> tuple[int, bool, float, int, str]:
         first = queues[tenant][-1]
         return by_tenant[tenant], not first.begun, served.get(tenant, 0), first.opened, tenant
 
-    turns, admitted = sorted(map(priority, queues)), []
+    turns, admitted = sorted(map(turn_of, queues)), []
     while turns:
         tenant = heappop(turns)[-1]
         step = queues[tenant].pop()
@@ -153,5 +164,5 @@ def admit(
                 locks.add(step.lock)
             queues[tenant] = with_free_role(queues[tenant])
         if queues[tenant]:
-            heappush(turns, priority(tenant))
+            heappush(turns, turn_of(tenant))
     return admitted

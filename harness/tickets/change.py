@@ -87,6 +87,15 @@ class ReviewThread(Record):
     replied_at: str = ""  # the head that FORGE handed over in that round
 
 
+class AdoptedPull(Record):
+    """Somebody else's pull request, which a maintainer asked to have mended."""
+
+    branch: str
+    fork: str = ""  # OWNER/REPO, if that is where the branch is
+    # Whether a person lets the fork's commits onto a branch of ours, whose CI has secrets.
+    copying: Literal["", "asked", "allowed"] = ""
+
+
 class ReviewOutcome(Record):
     subject: str
     verdict: Verdict
@@ -171,6 +180,7 @@ class ChangeState(Record):
     confined_to: tuple[str, ...] = ()  # globs that limit it, whatever its contract lists
     title: str = ""  # for the PR; empty until FORGE asks for one
     pr: PullRequest | None = None
+    adopted: AdoptedPull | None = None  # if `pr` is somebody else's
     offered: tuple[str, ...] = ()  # heads whose push began after the PR was last updated
     theirs: str = ""  # the external head: the latest commit that a person pushed
     checked_out: SavedCommits | None = None  # what a person was given, while it is paused
@@ -246,6 +256,11 @@ class ChangeState(Record):
     @property
     def pushed(self) -> str:
         return self.pr.head if self.pr else ""
+
+    @property
+    def fixed_commits(self) -> list[str]:
+        """Those that FORGE may only add to. No history is rewritten on another's branch."""
+        return list(filter(None, [self.theirs, self.pushed if self.adopted else ""]))
 
     def is_ours(self, commit: str) -> bool:
         """Whether the platform may have pushed this commit to the ticket's branch."""
@@ -341,6 +356,7 @@ class PushNeedsApproval(Event, kind="withheld", text="withheld the push"):
     paths: tuple[str, ...]  # of the workflows, or where the secrets are: the first few
     patch: str  # a blob: their diff, or a list of the secrets that does not show them
     secrets: tuple[str, ...] = ()  # their fingerprints
+    fork: str = ""  # the push would copy commits from this one, and `patch` is the whole diff
 
 
 class PullRequestUpdated(Event, kind="published", text="the PR is up to date"):
@@ -353,6 +369,7 @@ class PersonPushed(Event, kind="person_pushed"):
     onto: str  # the ticket's head until now
     commits: SavedCommits  # theirs, with any unpublished work that could be merged in
     thawed: str = ""  # a blob: the frozen tests that they changed, as JSON
+    is_our_work: bool = False  # it only took in what was proposed to an adopted PR's author
 
     def __str__(self) -> str:
         return f"took in {self.pr.head[:10]}, which a person pushed"

@@ -27,6 +27,7 @@ class LinkedIssue(Record):
 
 
 class Discussion(Record):
+    pull: str = ""  # the title and description, if the ticket mends somebody else's pull request
     pictures: tuple[Picture, ...] = ()  # of the issue's or the pull request's own text
     comments: tuple[DiscussionComment, ...] = ()  # the oldest first
     comments_left_out: int = 0

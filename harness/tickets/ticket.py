@@ -19,6 +19,7 @@ MODEL_OUTAGES = "model outages"  # among a ticket's strikes: how often this step
 BRANCH_PREFIXES = ("openflows/T-", "openflows-T-")  # how the name of a ticket's branch begins
 MAX_PATCH_BYTES = 512 * 1024  # a stored diff that is longer than this was cut short
 
+Priority = Literal["high", "normal", "low"]
 DecisionOutcome = Literal["approve", "reject", "answer"]
 
 
@@ -173,13 +174,14 @@ class Ticket(Record):
     caused_by: str = ""  # for people
     purpose: TicketPurpose = NO_PURPOSE
     stands_alone: bool = False  # it outlives its parent, unless that is cancelled
-    waits_for: tuple[str, ...] = ()  # siblings that must succeed before it starts
+    waits_for: tuple[str, ...] = ()  # tickets that must succeed before it starts
     holds_up: tuple[str, ...] = ()  # its dependents: the siblings that wait for it
     children: tuple[str, ...] = ()
     wanted: tuple[str, ...] = ()  # the children that it still waits for; the others are cancelled
     goal_usd: float | None = None  # the budget of its whole tree: the root and all its descendants
     budget_usd: float | None = None  # its own cap, in place of `limits.ticket_usd`
     model: str = ""  # FORGE's, in place of the registry's
+    priority: Priority = "normal"  # among its tenant's tickets
     deadline: float = 0
     skills: tuple[str, ...] = ()  # beside its agents' own
     tools: tuple[str, ...] = ()  # beside those of the repository's checks

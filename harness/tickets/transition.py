@@ -3,7 +3,7 @@
 import math
 
 from harness.base.errors import NotAllowedError
-from harness.base.text import one_line, pluralise
+from harness.base.text import format_list, one_line, pluralise
 from harness.config.registry import Registry
 from harness.tickets import events
 from harness.tickets.change import CiNeedsDecision, MergeBlocked
@@ -70,7 +70,9 @@ def _dispatch(flow: Flow, ticket: Ticket, event: events.Event, registry: Registr
     first = ticket.work or flow.first_work
     match event:
         case events.Submitted() if first and ticket.version == 0 and ticket.waits_for:
-            return wait_for_tickets(ticket, QUEUED, QUEUED, first)
+            return wait_for_tickets(ticket, QUEUED, QUEUED, first).with_reason(
+                _why_it_waits(ticket)
+            )
         case events.Submitted() if first and ticket.version == ticket.fence == 0:
             return schedule_step(ticket, first)
         case events.ChildIdsReserved():
@@ -144,6 +146,15 @@ def unpause(ticket: Ticket) -> Ticket:
         resumed = advance(ticket, stop.state, stop.work, ticket.gate)
         return resumed.replace(setback=ticket.setback)
     return ticket
+
+
+def _why_it_waits(ticket: Ticket) -> TicketReason:
+    if ticket.lineage:  # its parent's report shows the order
+        return TicketReason("")
+    return public_reason(
+        f"It waits for {format_list(ticket.waits_for)} to succeed. If that fails, is cancelled or "
+        "ends with no change, this ticket fails without starting."
+    )
 
 
 def cancel(ticket: Ticket, event: events.Cancelled) -> Ticket:

@@ -9,6 +9,7 @@ them: once the subject changes, they no longer apply.
 """
 
 from forge_agent.steps import BUILD, PLAN, REVISE
+from harness.changes.adopted_pulls import waits_for_author
 from harness.config.registry import Registry
 from harness.tickets import change as events
 from harness.tickets.change import ChangeState, CiStop
@@ -42,6 +43,8 @@ _PUBLISHING = (*BUILDING_STEPS, PUBLISH.name, MERGE.name)
 def accepts_answer(ticket: Ticket) -> bool:
     """Whether an agent could read an answer: not after a merge starts, nor for documents."""
     change = ChangeState.of(ticket)
+    if waits_for_author(ticket):  # what is said meanwhile is said to them
+        return False
     return not (change.landing or change.merged_by or change.is_paperwork)
 
 

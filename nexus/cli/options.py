@@ -1,7 +1,7 @@
 """The options and arguments that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -39,4 +39,16 @@ Model = Annotated[
 Name = Annotated[str, typer.Argument()]
 OneTenant = Annotated[
     str, typer.Option("--tenant", metavar="NAME", help="Default: the only one, or this folder's.")
+]
+PullNumber = Annotated[
+    int | None,
+    typer.Option("--pr", metavar="N", min=1, max=2**31, help="Somebody's pull request to mend."),
+]
+TicketPriority = Annotated[
+    Literal["high", "normal", "low"],
+    typer.Option("--priority", help="The order among the repository's tickets."),
+]
+After = Annotated[
+    list[str] | None,
+    typer.Option("--after", metavar="ID", help="A ticket that must succeed first. Repeatable."),
 ]

@@ -5,23 +5,33 @@ from typing import Annotated
 import typer
 
 from harness.base.errors import InputError, PlatformError
-from harness.checks.base_rules import load_repo_config
-from harness.hosts.factory import open_host
-from harness.hosts.protocol import CodeHost
-from harness.hosts.remote import RemoteCodeHost
 from harness.runner.engine import Engine
 from harness.tickets.change import ApprovedInAdvance
 from harness.tickets.tenant import Tenant
-from harness.tickets.ticket import NEXUS_ROLE, Ticket
+from harness.tickets.ticket import NEXUS_ROLE, Priority, Ticket
 from nexus.cli import env, summaries, terminal
 from nexus.cli.foreground import clean_up, print_feature_alerts, run_and_report
-from nexus.cli.options import Base, Config, Json, Model, RepoOrUrl, Tasks, TenantName, TicketBudget
+from nexus.cli.options import (
+    After,
+    Base,
+    Config,
+    Json,
+    Model,
+    PullNumber,
+    RepoOrUrl,
+    Tasks,
+    TenantName,
+    TicketBudget,
+    TicketPriority,
+)
 from nexus.daemon.pool import check_ready
 from nexus.daemon.startup import open_engine
 from nexus.host_sync import poller
-from nexus.host_sync.issues import import_issue
-from nexus.intake.submission import NO_OPTIONS, TicketOptions, parse_task, submit_ticket
-from nexus.intake.tenants import RepositoryRef, bind_tenant, find_tenant, refresh_tenant
+from nexus.intake.tenants import RepositoryRef, bind_tenant, find_tenant
+from nexus.operations.requests import Actor
+from nexus.operations.submit import SubmitRequest, check_request, require_server
+from nexus.operations.submit import submit as submit_work
+from nexus.views.summaries import change_of
 
 
 def run(
@@ -36,21 +46,19 @@ def run(
     config: Config = None,
     model: Model = None,
     budget: TicketBudget = None,
+    pr: PullNumber = None,
+    priority: TicketPriority = "normal",
+    after: After = None,
     json: Json = False,
 ) -> int:
     settings, user = env.load_settings(), env.current_user()
-    tasks = [parse_task(text) for text in task or []]
-    options = TicketOptions.parse(model, budget)
-    if options != NO_OPTIONS and not (tasks or issue):
-        raise InputError(
-            "--model and --budget are for new tickets: add --task or --issue. To raise a stopped "
-            "ticket's budget: `openflows retry ID --budget USD`."
-        )
+    request = _make_request(task, pr, base, model, budget, priority, after)
+    request = request.replace(issues=issue or ())
+    check_request(request)
     repository = RepositoryRef.parse(repo, settings.environ, base, config)
-    if issue and repository.path.startswith("/"):
-        raise InputError("--issue needs a repository on a server: add --repo OWNER/REPO.")
+    require_server(request, is_hosted=not repository.path.startswith("/"))
     with open_engine(settings) as engine:
-        store, is_new_work, tickets = engine.store, bool(tasks or issue), []
+        store, is_new_work, tickets = engine.store, not request.is_empty, []
         # A goal may be open in a repository that has no commit yet.
         resumes = not is_new_work and bool(find_tenant(store, settings, repository.path))
         tenant, host, notices = bind_tenant(store, settings, repository, may_be_empty=resumes)
@@ -67,13 +75,12 @@ def run(
                 raise PlatformError(" ".join(errors))
             terminal.say(f"{tenant.name} has no open ticket. {_new_work_hint(tenant)}", stderr=json)
 
-        for number in dict.fromkeys(issue or []):
-            assert isinstance(host, RemoteCodeHost)
-            tickets.append(import_issue(engine, tenant, host, number, user, base, options))
-        tickets += [
-            submit_ticket(engine, tenant, host, each, user, base=base, options=options)
-            for each in tasks
-        ]
+        if is_new_work:
+            tickets = submit_work(engine, Actor(user), request.replace(tenant=tenant.name), host)
+        if merge and any(change_of(ticket).adopted for ticket in tickets):
+            terminal.warn(
+                "--merge does not apply to somebody else's PR: approve it once it is mended."
+            )
         if merge:
             event = ApprovedInAdvance(actor=user)
             tickets = [engine.apply(t, event, user) if t.flow == "change" else t for t in tickets]
@@ -83,6 +90,26 @@ def run(
                 terminal.warn(error)
         clean_up(engine, status)
         return status
+
+
+def _make_request(
+    tasks: list[str] | None,
+    pr: int | None,
+    base: str,
+    model: str | None,
+    budget: float | None,
+    priority: Priority,
+    after: list[str] | None,
+) -> SubmitRequest:
+    return SubmitRequest(
+        tasks=tuple(tasks or ()),
+        pull=pr or 0,
+        base=base,
+        model=model,
+        budget_usd=budget,
+        priority=priority,
+        after=tuple(after or ()),
+    )
 
 
 def _needs_agent(ticket: Ticket) -> bool:
@@ -116,39 +143,26 @@ def submit(
     base: Base = "",
     model: Model = None,
     budget: TicketBudget = None,
+    pr: PullNumber = None,
+    priority: TicketPriority = "normal",
+    after: After = None,
     json: Json = False,
 ) -> None:
     settings, user = env.load_settings(), env.current_user()
-    if not task:
-        raise InputError("Say what should change: add --task TEXT.")
+    request = _make_request(task, pr, base, model, budget, priority, after)
+    if request.is_empty:
+        raise InputError("Say what should change: add --task TEXT, or --pr N.")
     if repo and tenant:
         raise InputError("Give --repo or --tenant, not both.")
-    tasks = [parse_task(text) for text in task]
-    options = TicketOptions.parse(model, budget)
+    check_request(request)
     repository = None if tenant else RepositoryRef.parse(repo or ".", settings.environ, base)
     with open_engine(settings) as engine:
+        host = None
         if repository:
             owner, host, notices = bind_tenant(engine.store, settings, repository)
+            tenant = owner.name
             for notice in notices:
                 terminal.warn(notice)
-        else:
-            owner, host = _open_tenant(engine, tenant, base)
         print_feature_alerts(engine)
-        tickets = [
-            submit_ticket(engine, owner, host, each, user, base=base, options=options)
-            for each in tasks
-        ]
+        tickets = submit_work(engine, Actor(user), request.replace(tenant=tenant), host)
         summaries.print_tickets(engine.store, tickets, json)
-
-
-def _open_tenant(engine: Engine, name: str, base: str) -> tuple[Tenant, CodeHost]:
-    """Look a tenant up, and check its configuration if this machine can reach its repository."""
-    settings, tenant = engine.settings, engine.store.tenants.get(name)
-    if tenant.is_library and not engine.store.library.status().commit:
-        raise InputError("You have no library yet. Begin one with `openflows library init`.")
-    if not tenant.is_reachable_from(settings.host):
-        return tenant, open_host(settings, tenant)
-    tenant = refresh_tenant(engine.store, settings, tenant, base)
-    host, branch = open_host(settings, tenant), base or tenant.base
-    load_repo_config(host.mirror, host.fetch(branch), branch, tenant.config)
-    return tenant, host

@@ -17,7 +17,7 @@ from harness.store.host_sync import HostSyncState
 from nexus.host_sync.posts import has_marker
 from nexus.host_sync.praise import is_only_praise
 
-_COMMAND = re.compile(r"\s*/openflows\b[ \t]*(\w*)[.!:,]?(.*)", re.S | re.I)
+COMMAND = re.compile(r"\s*/openflows\b[ \t]*(\w*)[.!:,]?(.*)", re.S | re.I)
 
 
 class HumanComment(NamedTuple):
@@ -109,7 +109,7 @@ def _parse_inline_comment(inline: InlineComment, review: PullRequestReview) -> H
 
 
 def _parse_text(act: str, author: str, at: float, body: str) -> HumanComment:
-    found = _COMMAND.fullmatch(body)
+    found = COMMAND.fullmatch(body)
     command, text = (found[1].lower(), found[2]) if found else (None, body)
     return HumanComment(act, author, at, _clean_text(text), command)
 

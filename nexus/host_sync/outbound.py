@@ -65,7 +65,7 @@ class StatusPublisher:
             self._settle_threads(pr)
         if items:
             self._notify(items[-1], text, journal)
-        if ticket.finished and ticket.flow == "change":
+        if ticket.finished and ticket.flow == "change" and not self._context.change.adopted:
             self._close_pull_and_issue()
         self._save_state(version=ticket.version)
 

@@ -14,7 +14,7 @@ from functools import cached_property, partial
 from harness.base.errors import InputError, LeaseLost, OpenFlowsError, UnavailableError
 from harness.base.text import one_line
 from harness.changes.renames import follow_base, follow_repository
-from harness.hosts.api import HostRedirectError, ItemRef
+from harness.hosts.api import HostRedirectError, ItemRef, PullRequestInfo
 from harness.hosts.factory import open_remote_host
 from harness.hosts.protocol import BranchNotFoundError
 from harness.hosts.remote import RemoteCodeHost
@@ -26,7 +26,7 @@ from harness.store.locks import host_sync_lock
 from harness.tickets.change import ChangeState
 from harness.tickets.tenant import Tenant
 from harness.tickets.ticket import BLOCKED, NEXUS_ROLE, QUESTION_FLOW, Ticket
-from nexus.host_sync import ci, issues, pulls
+from nexus.host_sync import ci, fix_requests, issues, pulls
 from nexus.host_sync.inbound import HostEventReader
 from nexus.host_sync.outbound import StatusPublisher
 from nexus.host_sync.posts import list_items
@@ -85,10 +85,13 @@ class HostPoller:
     def sync(self, *, poll: bool = True) -> None:
         if poll and self._is_poll_due:
             self._try_job(_WHOLE_TENANT, self._poll)
-        for key in list(self._jobs):
-            may = self._can_try(_WHOLE_TENANT) and self._can_try(key)
-            if may and self._try_job(key, self._jobs[key]):
-                del self._jobs[key]
+        tried = set[Callable[[], None]]()  # one job may queue another
+        while due := [(key, job) for key, job in self._jobs.items() if job not in tried]:
+            for key, job in due:
+                tried.add(job)
+                may = self._can_try(_WHOLE_TENANT) and self._can_try(key)
+                if may and self._try_job(key, job) and self._jobs[key] is job:
+                    del self._jobs[key]
         if "_host" in vars(self):  # it is not there if its login could not be read
             self._sync_store.set_requests_left(self._host.api.get_requests_left())
 
@@ -131,6 +134,7 @@ class HostPoller:
         numbers = [int(hint) for hint in self._hints if hint.isdecimal() and len(hint) < 12]
         items.update(map(ItemRef.issue, numbers), map(ItemRef.pull, numbers))
         sweeps, here = now >= self._next_sweep, (self._engine, tenant, self._host)
+        tickets = list(filter(self._is_in_scope, self._tickets.open(tenant.name)))
 
         if self._only is None and (items or sweeps):
             # GitHub answers reads under a former name, and our own PRs would look like others'.
@@ -140,10 +144,10 @@ class HostPoller:
                 if sweeps or issue.ref in items:
                     job = partial(issues.import_labelled_issue, *here, issue.number)
                     self._jobs[f"#{issue.number}"] = job
-            for pull in api.list_open_pulls() if tenant.reviews_pulls else ():
-                if sweeps or ItemRef.pull(pull.number) in items:
-                    self._jobs[f"#{pull.number}"] = partial(pulls.import_pull, *here, pull)
-        for ticket in filter(self._is_in_scope, self._tickets.open(tenant.name)):
+            owned = {item for t in tickets if t.flow == "change" for item in list_items(t)}
+            if sweeps or any(item.kind == "pull" for item in items - owned):
+                self._queue_pulls(items, sweeps=sweeps)
+        for ticket in tickets:
             pr = ChangeState.of(ticket).pr
             # Closing an issue shows no activity on those that it blocked.
             if sweeps or items.intersection(list_items(ticket)) or (items and ticket.blocked_by):
@@ -162,6 +166,28 @@ class HostPoller:
         self._since = max(self._since, max(stamps.values(), default=0) - 60)
         self._stamps, self._hints = stamps, set()
         self._next_poll = now + self._engine.registry.limits.poll_seconds
+
+    def _queue_pulls(self, active: Collection[ItemRef], *, sweeps: bool) -> None:
+        """Queue other people's open pull requests, to look for requests and to review them."""
+        host = self._host
+        theirs = [
+            pull for pull in host.api.list_open_pulls() if pulls.is_somebody_elses(host, pull)
+        ]
+        if sweeps and theirs:  # a request may be from when no process was polling
+            since = self._engine.store.now() - fix_requests.MAX_REQUEST_SECONDS
+            active = {*active, *host.api.list_activity(since)}
+        for pull in theirs:
+            is_active = ItemRef.pull(pull.number) in active
+            if is_active or (sweeps and self._tenant.reviews_pulls):
+                job = partial(self._sync_pull, pull, is_active=is_active)
+                self._jobs[f"#{pull.number}"] = job
+
+    def _sync_pull(self, pull: PullRequestInfo, *, is_active: bool) -> None:
+        here = (self._engine, self._tenant, self._host)
+        if is_active:
+            fix_requests.import_fix_requests(*here, pull.number)
+        if self._tenant.reviews_pulls:
+            pulls.import_pull(*here, pull)
 
     def _is_in_scope(self, ticket: Ticket) -> bool:
         return ticket.flow in _FLOWS and (self._only is None or ticket.id in self._only)
@@ -191,12 +217,15 @@ class HostPoller:
         if not ticket.finished and (name in self._to_read or has_moved):
             HostEventReader(context, api).apply_new_events()
             issues.refresh_blockers(context, self._host)
+            fix_requests.resume_if_taken(context)
         self._to_read.discard(name)
         self._states[name] = state
         StatusPublisher(context, api).publish()
         self._to_watch.discard(name)
         if context.ticket.finished:
             del self._states[name]
+            if self._only is None and context.change.adopted and not ticket.finished:
+                self._queue_pulls(list_items(ticket), sweeps=False)  # the PR is its author's again
         elif ci.poll_ci(context, api):
             self._to_watch.add(name)
 

@@ -1,18 +1,16 @@
 """Turns somebody else's pull request into a ticket that only reviews it."""
 
-from contextlib import suppress
 from functools import partial
 
-from harness.base.errors import NotAllowedError
 from harness.base.text import one_line
 from harness.hosts.api import PullRequestInfo
 from harness.hosts.remote import RemoteCodeHost
 from harness.runner.engine import Engine
 from harness.runner.ticket_context import TicketContext
 from harness.tickets.change import ChangeState, PullRequest
-from harness.tickets.events import Cancelled
 from harness.tickets.tenant import Tenant
 from harness.tickets.ticket import BRANCH_PREFIXES, NEXUS_ROLE, Ticket
+from nexus.intake.pulls import cancel_reviews, find_pull_ticket, is_about_pull
 from nexus.intake.submission import submit_once
 from sentinel.review import Review
 
@@ -20,13 +18,16 @@ PULL_FLOW = "pull"
 _LATEST_TICKETS = 200  # among which the review of a PR's last commit is looked for
 
 
+def is_somebody_elses(host: RemoteCodeHost, pull: PullRequestInfo) -> bool:
+    return not (host.holds_branch_of(pull) and pull.branch.startswith(BRANCH_PREFIXES))
+
+
 def import_pull(
     engine: Engine, tenant: Tenant, host: RemoteCodeHost, pull: PullRequestInfo
 ) -> None:
     """Start one ticket for each head, however often it is seen."""
     store = engine.store
-    is_in_our_repo = pull.branch_in.lower() == host.branches_in.lower()
-    if pull.is_draft or (is_in_our_repo and pull.branch.startswith(BRANCH_PREFIXES)):
+    if pull.is_draft or find_pull_ticket(engine, tenant, pull.number):
         return
     key = f"pull:{pull.number}:{pull.head}:{pull.base}"
     make = partial(_draft_replacement, engine, tenant, host, pull)
@@ -51,23 +52,16 @@ def _draft_replacement(
         branch="under-review",
     ).with_flow_data(ChangeState(pr=PullRequest(number=pull.number, head=pull.head, url=pull.url)))
     commits = TicketContext(engine, ticket, host).store_commits(host.fetch_commit(pull.head))
-    for earlier in engine.store.tickets.open(tenant.name):
-        if _reviews(earlier, pull):
-            with suppress(NotAllowedError):  # it has just ended
-                engine.apply(earlier, Cancelled(actor="a newer push"), NEXUS_ROLE)
+    cancel_reviews(engine, tenant, pull.number, "a newer push")
     change = ChangeState.of(ticket).replace(last_read=_inherit_review(engine, ticket, pull))
     return ticket.replace(commits=commits).with_flow_data(change)
-
-
-def _reviews(ticket: Ticket, pull: PullRequestInfo) -> bool:
-    pr = ChangeState.of(ticket).pr if ticket.flow == PULL_FLOW else None
-    return pr is not None and pr.number == pull.number
 
 
 def _inherit_review(engine: Engine, ticket: Ticket, pull: PullRequestInfo) -> str:
     """Copy what the critic last said of this PR, unless a person has approved it since."""
     ended = engine.store.tickets.finished(ticket.tenant, _LATEST_TICKETS)
-    last = max((t for t in ended if _reviews(t, pull)), key=lambda t: t.created, default=None)
+    reviews = (each for each in ended if is_about_pull(each, pull.number, PULL_FLOW))
+    last = max(reviews, key=lambda t: t.created, default=None)
     if last is None or (change := ChangeState.of(last)).approval:
         return ""
     blobs = engine.store.blobs(ticket.tenant)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from harness.base.markup import md_block, md_details, md_inline
 from harness.base.text import pluralise
+from harness.changes.adopted_pulls import waits_for_author
 from harness.runner.ticket_context import TicketContext
 from harness.tickets.conclusion import Conclusion
 from harness.tickets.events import JournalEntry
@@ -87,6 +88,8 @@ def quote_whole(text: str) -> str:
 def _describe_state(ticket: Ticket) -> str:
     if ticket.paused_by:
         return "is paused"
+    if waits_for_author(ticket):
+        return "waits for this pull request's author"
     if ticket.resumes:
         return "is waiting"
     if ticket.state == "planning" and ticket.needs_a_decision:
@@ -110,9 +113,10 @@ def _describe_conclusion(context: TicketContext, conclusion: Conclusion) -> list
     # A command may hold a path, or a piece of a secret that no scan would know.
     commands = pluralise(len(conclusion.commands) + conclusion.commands_left_out, "command")
     checks = pluralise(len(conclusion.checks), "check")
+    closes_pull = context.change.pr and not context.change.adopted
     return [
         f"The platform saw {commands} and {checks} run. {details_hint(context.ticket.id)}",
-        "The pull request is closed, and its branch is kept." if context.change.pr else "",
+        "The pull request is closed, and its branch is kept." if closes_pull else "",
         "" if context.ticket.is_bound else advise_on_answer(context.ticket),
     ]
 
@@ -127,6 +131,8 @@ def _advise(context: TicketContext) -> str:
     if ticket.state == "cancelled" and ticket.label:
         return "To start again, put the label on afresh."
     if not ticket.waits_for_a_person:
+        return ""
+    if waits_for_author(ticket):
         return ""
     if change.held:
         return _BLOCKED_HINT

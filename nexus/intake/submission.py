@@ -12,9 +12,10 @@ from harness.hosts.protocol import CodeHost
 from harness.runner.engine import Engine
 from harness.tickets.events import Submitted
 from harness.tickets.tenant import Tenant
-from harness.tickets.ticket import Ticket
+from harness.tickets.ticket import Priority, Ticket
 
 MAX_TASK_BYTES = 64 * 1024
+NEW_TICKET_FLAGS = "--priority, --after, --model and --budget"
 _MODEL_NAME = re.compile(r"\w[\w.:/@+\[\]-]{0,199}", re.ASCII)
 
 
@@ -24,10 +25,12 @@ class TaskText(NamedTuple):
 
 
 class TicketOptions(NamedTuple):
-    """What a person may choose for a ticket, over the registry."""
+    """What a person may choose for a ticket."""
 
     model: str = ""
     budget_usd: float | None = None
+    priority: Priority = "normal"
+    waits_for: tuple[str, ...] = ()
 
     @classmethod
     def parse(cls, model: str | None, budget: float | None) -> Self:
@@ -39,6 +42,17 @@ class TicketOptions(NamedTuple):
         if budget is not None and not 0 < budget < math.inf:
             raise InputError("--budget must be a number of dollars that is more than 0.")
         return cls(model or "", budget)
+
+    def apply_to(self, ticket: Ticket) -> Ticket:
+        return ticket.replace(**self._asdict())
+
+    def require_same_as(self, earlier: Ticket, what: str) -> None:
+        """For a request that names work which has a ticket already."""
+        if self != NO_OPTIONS and self.apply_to(earlier) != earlier:
+            raise InputError(
+                f"{what} is already {earlier.id}, and {NEW_TICKET_FLAGS} are for new tickets. "
+                f"Leave them out, or first run `openflows cancel {earlier.id}`."
+            )
 
 
 NO_OPTIONS = TicketOptions()
@@ -92,8 +106,7 @@ def submit_ticket(
     options: TicketOptions = NO_OPTIONS,
 ) -> Ticket:
     ticket = draft_ticket(tenant, host, task, engine.store.tickets.next_id(), base, flow)
-    ticket = ticket.replace(issue=issue, model=options.model, budget_usd=options.budget_usd)
-    return engine.apply(ticket, Submitted(), actor)
+    return engine.apply(options.apply_to(ticket).replace(issue=issue), Submitted(), actor)
 
 
 def submit_once(

@@ -59,6 +59,11 @@ def handback(engine: Engine, actor: Actor, request: HandbackRequest) -> Ticket:
             f"Someone has pushed {pushed[:10]} to {ticket.branch} since it was checked out. "
             "Pull that, and hand it back again."
         )
+    if context.change.adopted and not mirror.contains(head, context.change.pushed):
+        raise NotAllowedError(
+            f"{ticket.id} mends somebody else's PR, whose commits are never rewritten. Put yours "
+            f"on top of {context.change.pushed[:10]}, and hand it back again."
+        )
     if not context.compare(head).edits:
         raise InputError(
             f"{ticket.branch} changes nothing against {ticket.base}. Commit your work."

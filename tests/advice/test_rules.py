@@ -11,6 +11,7 @@ import pytest
 
 from harness.base.errors import NotAllowedError
 from harness.base.settings import Settings
+from harness.changes.adopted_pulls import FIX_IS_READY
 from harness.config.registry import build_registry
 from harness.store.shared import open_store
 from harness.tickets import change, events, flow
@@ -251,6 +252,16 @@ STOPS = [
         "not pushed until you approve",
         lambda: after(at("merge"), change.PushNeedsApproval(paths=("ci.yml",), patch="p")),
         decided("publish"),
+    ),
+    Stop(
+        "may not push to",
+        lambda: after(at("merge"), change.PushNeedsApproval(paths=(), patch="p", fork="eve/shop")),
+        decided("publish"),
+    ),
+    Stop(
+        "The fix is ready",
+        lambda: after(at("merge"), events.Blocked(reason=FIX_IS_READY, public=FIX_IS_READY)),
+        {"retry": "merge", "cancel": "cancelled"},
     ),
     Stop(
         "rejected it without notes",

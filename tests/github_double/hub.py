@@ -35,6 +35,8 @@ class Hub:
         self.issues, self.labels, self.reports, self.protections = {}, {}, [], {}
         self.queue = {}  # a pull request's number -> None, then its group's (base, commit)
         self.methods = {"squash", "merge", "rebase"}
+        self.fork_pulls = {}  # a fork's name -> the pull requests against it
+        self.activity = {}  # (repository, branch) -> its head, and when that was pushed
         self.uploads = {}  # by UUID
         self.ids, self.tips = count(1001), {}
 
@@ -135,6 +137,23 @@ class Hub:
         self.notice_pushes(user)
         return pull
 
+    def open_pull_in_fork(self, user, fork, branch_in, branch, base, title, body):
+        """Any repository of a network can take a pull request from any other."""
+        if user == BOT and not self.can_write(BOT, fork):
+            raise Refused(403, "Resource not accessible by integration")
+        head = self.repositories[branch_in].branches().get(branch)
+        if not head or base not in self.repositories[fork].branches():
+            raise invalid("", "invalid", field="base" if head else "head")
+        pulls = self.fork_pulls.setdefault(fork, [])
+        route = {"branch_in": branch_in, "branch": branch, "base": base, "head": head}
+        pulls.append(Pull(len(pulls) + 1, title, within_limit(body), user, **route))
+        return pulls[-1]
+
+    def editable_branches(self, user, fork):
+        """Those of a fork that a maintainer may push to, through a pull request. No App may."""
+        pulls = self.pulls() if user != BOT and self.can_write(user) else ()
+        return {p.branch for p in pulls if p.is_open and p.editable and p.branch_in == fork}
+
     def review(self, user, pull, state, body, notes, commit=None):
         def refuse(why):
             return Refused(422, "Unprocessable Entity", why)
@@ -206,6 +225,7 @@ class Hub:
         if head != pull.head:
             self.bare.git("fetch", "--quiet", source.path, f"+{head}:refs/pull/{pull.number}/head")
             pull.head, pull.conflicts = head, None
+            self.activity[pull.branch_in, pull.branch] = (head, time.time())
             pull.touch()
             self.queue.pop(pull.number, None)
         if (tip := self.tips[pull.base]) != pull.base_tip:

@@ -79,6 +79,7 @@ class Pull(Issue):
     head: str = ""
     base_tip: str = ""
     draft: bool = False
+    editable: bool = False  # "Allow edits by maintainers"
     reviews: list = field(default_factory=list)
     resolved: set = field(default_factory=set)  # threads, by their first notes
     conflicts: bool | None = None  # None until somebody has asked, since the last push

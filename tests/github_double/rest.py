@@ -35,6 +35,13 @@ def repository(call):
     return views.repository(call.name) | may | {"default_branch": call.hub.default}
 
 
+@route("GET", "/activity", needs="contents")
+def activity(call):
+    ref = call.query["ref"]
+    latest = call.hub.activity.get((call.name, ref.removeprefix("refs/heads/")))
+    return [{"ref": ref, "after": latest[0], "timestamp": views.stamp(latest[1])}] if latest else []
+
+
 @route("GET", "/labels/{name}", needs="issues")
 def label(call, name):
     if name.lower() not in call.hub.labels:
@@ -134,12 +141,13 @@ def edit_comment(call, id):
 @route("GET", "/pulls", needs="pull_requests")
 def pulls(call):
     head = call.query.get("head", "")
+    is_here = call.name == call.hub.name
     found = [
         one
-        for one in call.hub.pulls()
+        for one in (call.hub.pulls() if is_here else call.hub.fork_pulls.get(call.name, ()))
         if ":" not in head or head == f"{one.branch_in.partition('/')[0]}:{one.branch}"
     ]
-    return [call.shown(views.listed_pull, one) for one in call.chosen(found)]
+    return [views.listed_pull(one, call.name, call.site.server) for one in call.chosen(found)]
 
 
 @route("POST", "/pulls", 201, "pull_requests")
@@ -147,9 +155,14 @@ def create_pull(call):
     owner, _, branch = call.body["head"].rpartition(":")
     source = call.body.get("head_repo") or f"{owner or OWNER}/{call.name.partition('/')[2]}"
     words = call.body["title"], call.body.get("body", "")
-    made = call.hub.open_pull(call.user, source, branch, call.body["base"], *words)
+    route = source, branch, call.body["base"]
+    if call.name == call.hub.name:
+        made = call.hub.open_pull(call.user, *route, *words)
+    else:
+        made = call.hub.open_pull_in_fork(call.user, call.name, *route, *words)
+    made.editable = source != call.name and call.body.get("maintainer_can_modify", True)
     call.posted(*words)
-    return call.shown(views.pull, made)
+    return views.pull(made, call.name, call.site.server)
 
 
 @route("GET", "/pulls/{pull_number}", needs="pull_requests")

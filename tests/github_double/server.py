@@ -224,7 +224,9 @@ class Handler(BaseHTTPRequestHandler):
         if not user:
             return challenge
         read_only = user == BOT and self.site.logins.permissions.get("contents") != "write"
-        if read_only or not self.hub.can_write(user, name.lower()):
+        is_writer = self.hub.can_write(user, name.lower())
+        editable = set() if is_writer else self.hub.editable_branches(user, name.lower())
+        if read_only or not (is_writer or editable):
             denied = f"Permission to {name}.git denied to {user}."
             return 403, {"Content-Type": "text/plain"}, denied.encode()
         with self.site.lock:
@@ -235,6 +237,9 @@ class Handler(BaseHTTPRequestHandler):
                 and (rules.checks or rules.approvals or rules.merge_queue)
                 and (rules.rulesets or self.hub.access.get(user) != "admin")
             ]
+            closed += (
+                [f"refs/heads/{b}" for b in bare.branches().keys() - editable] if editable else []
+            )
             answer = bare.serve(
                 variables | {"REMOTE_USER": user, "PROTECTED": " ".join(closed)}, sent
             )

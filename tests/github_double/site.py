@@ -58,10 +58,11 @@ class GitHubSite:
         return made
 
     @locked
-    def fork(self, user):
+    def fork(self, user, shared=True):
         name = f"{user}/project{'-fork' if user == OWNER else ''}"
         if name not in self.hub.repositories:
-            made = Bare(self.hub.folder / name, {user, OWNER} | ({BOT} if user == OWNER else set()))
+            writers = {user, OWNER if shared else user, BOT if user == OWNER else user}
+            made = Bare(self.hub.folder / name, writers)
             made.take_branches(self.hub.bare.path, self.hub.default)
             self.hub.repositories[name] = made
         return name
@@ -142,6 +143,15 @@ class GitHubSite:
         pull = self.hub.open_pull(user, branch_in or self.name, branch, base, title)
         pull.draft = draft
         return pull.number
+
+    @locked
+    def allow_edits(self, number, user=STRANGER):
+        self.hub.pull(number).editable = True
+
+    @locked
+    def pulls_in_fork(self, name):
+        fields = ("base", "branch", "editable")
+        return [{key: getattr(p, key) for key in fields} for p in self.hub.fork_pulls.get(name, ())]
 
     @locked
     def pulls(self):

@@ -62,6 +62,7 @@ def pull(one, name, server, mergeable=None, state="unknown"):
     return listed_pull(one, name, server) | {
         "merged": bool(one.merged_as),
         "merged_by": user(one.merged_by) if one.merged_as else None,
+        "maintainer_can_modify": one.editable,
         "mergeable": mergeable,
         "mergeable_state": state,
     }

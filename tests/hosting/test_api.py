@@ -467,3 +467,9 @@ def test_a_renamed_repository_tells_its_name_and_takes_no_write_under_the_old(ap
     assert api.get_current_name() == site.name
     with pytest.raises(HostRedirectError):
         api.add_comment(ItemRef.issue(number), "Planning")
+
+
+def test_a_protected_branch_is_not_open_to_pushes(api, site, pull):
+    assert api.is_open_to_pushes(pull)
+    site.protect("fix", approvals=1)
+    assert not api.is_open_to_pushes(pull)

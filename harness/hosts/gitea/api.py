@@ -1,5 +1,6 @@
 """The `HostApi` of a repository on Gitea."""
 
+import json
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -165,12 +166,27 @@ class GiteaApi:
         return None
 
     def create_pull(
-        self, repo: str, branch: str, base: str, title: str, body: str
+        self, repo: str, branch: str, base: str, title: str, body: str, *, editable: bool = True
     ) -> api.PullRequestInfo:
         is_here = repo.lower() == self._address.name.lower()
         head = branch if is_here else f"{repo.partition('/')[0]}:{branch}"
-        row = self._client.send("POST", "pulls", head=head, base=base, title=title, body=body)
-        return parsers.parse_pull(row)
+        pull: dict[str, object] = {"head": head, "base": base, "title": title, "body": body}
+        pull |= {} if editable else {"allow_maintainer_edit": False}
+        return parsers.parse_pull(self._client.send("POST", "pulls", **pull))
+
+    def is_open_to_pushes(self, pull: api.PullRequestInfo) -> bool:
+        if pull.branch_in.lower() != self._address.name.lower():
+            return bool(self._client.get(f"pulls/{pull.number}")["allow_maintainer_edit"])
+        return not self._client.get(f"branches/{quote(pull.branch)}")["protected"]
+
+    def was_pushed_before(self, pull: api.PullRequestInfo, comment: api.IssueComment) -> bool:
+        """Pushes and comments are numbered together. A push is listed a moment after it is made."""
+        events = self._client.paginate(f"issues/{pull.number}/timeline")
+        pushes = (row for row in events if row["type"] == "pull_push")
+        last = max(pushes, key=lambda row: row["id"], default=None)
+        if last is None or last["id"] > comment.id:
+            return False
+        return bool((json.loads(last["body"])["commit_ids"] or [""])[-1] == pull.head)
 
     def edit_pull(self, number: int, title: str, body: str) -> None:
         self._client.send("PATCH", f"pulls/{number}", title=title, body=body)

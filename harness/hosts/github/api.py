@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 from harness.base.errors import NeedsOperatorError
 from harness.base.http import read_within
@@ -16,7 +16,7 @@ from harness.hosts.github.attachments import find_attachments
 from harness.hosts.github.checks import GitHubChecks
 from harness.hosts.github.client import GitHubClient
 from harness.hosts.github.logins import GitHubAppLogin
-from harness.hosts.github.replies import Json, UnknownGraphqlFieldError
+from harness.hosts.github.replies import Json, MissingScopeError, UnknownGraphqlFieldError
 
 _TITLE_CHARACTERS = 256
 _FORBIDDEN_METHOD = re.compile(
@@ -164,16 +164,34 @@ class GitHubApi(api.HostApi):
         return None
 
     def create_pull(
-        self, repo: str, branch: str, base: str, title: str, body: str
+        self, repo: str, branch: str, base: str, title: str, body: str, *, editable: bool = True
     ) -> api.PullRequestInfo:
         source: Json = {"head": branch}
         if repo.lower() != self._name.lower():
             source = {"head": f"{repo.partition('/')[0]}:{branch}", "head_repo": repo}
             # An App may not let maintainers push to a fork, and is refused if it offers to.
-            source["maintainer_can_modify"] = not isinstance(self._client.login, GitHubAppLogin)
+            is_an_app = isinstance(self._client.login, GitHubAppLogin)
+            source["maintainer_can_modify"] = editable and not is_an_app
         title = clip(title, _TITLE_CHARACTERS)
         made = self._write("POST", "/pulls", base=base, title=title, body=body, **source)
         return parsers.parse_pull(made)
+
+    def is_open_to_pushes(self, pull: api.PullRequestInfo) -> bool:
+        if pull.branch_in.lower() != self._name.lower():
+            return bool(self._get(f"/pulls/{pull.number}")["maintainer_can_modify"])
+        return not self._get(f"/branches/{quote(pull.branch, safe='')}")["protected"]
+
+    def was_pushed_before(self, pull: api.PullRequestInfo, comment: api.IssueComment) -> bool:
+        """A commit's own dates can be forged. The activity of its branch has the server's."""
+        query = urlencode({"ref": f"refs/heads/{pull.branch}", "per_page": 1})
+        try:
+            latest = self._client.get(f"/repos/{pull.branch_in}/activity?{query}").parse_list()
+        except (api.NotFoundOnHostError, MissingScopeError):  # a fork that this login cannot see
+            return False
+        return any(
+            row["after"] == pull.head and parsers.parse_time(row["timestamp"]) < comment.created
+            for row in latest[:1]
+        )
 
     def edit_pull(self, number: int, title: str, body: str) -> None:
         self._write("PATCH", f"/pulls/{number}", title=clip(title, _TITLE_CHARACTERS), body=body)

@@ -109,8 +109,10 @@ def on_red_proved(ticket: Ticket, event: events.RedProved, _: Registry) -> Ticke
 
 def on_push_started(ticket: Ticket, event: events.PushStarted, _: Registry) -> Ticket:
     require(event.head == ticket.commits.head, "Only the ticket's head can be published.")
-    earlier = (head for head in ChangeState.of(ticket).offered if head != event.head)
-    return update_change(ticket, title=event.title, offered=(*earlier, event.head))
+    change = ChangeState.of(ticket)
+    earlier = (head for head in change.offered if head != event.head)
+    title = change.title if change.adopted else event.title
+    return update_change(ticket, title=title, offered=(*earlier, event.head))
 
 
 def on_pr_opened(ticket: Ticket, event: events.PullRequestOpened, _: Registry) -> Ticket:

@@ -4,8 +4,8 @@ from forge_agent.steps import BUILD, PLAN, REVISE
 from harness.config.registry import Registry
 from harness.tickets import change as events
 from harness.tickets.change import ChangeState
-from harness.tickets.flow import advance, schedule_step
-from harness.tickets.ticket import Ticket
+from harness.tickets.flow import advance, finish, schedule_step
+from harness.tickets.ticket import CANCELLED, Ticket, public_reason
 from nexus.changes.transitions import common
 from nexus.changes.transitions.common import require, update_change
 from sentinel.steps import REVIEW_PLAN, VERIFY
@@ -18,12 +18,18 @@ def on_external_push(ticket: Ticket, event: events.PersonPushed, _: Registry) ->
     as_seen = (change.pushed, ticket.commits.head) == (event.over, event.onto)
     require(as_seen and not change.is_ours(theirs), "The branch has moved on since.")
     common.require_unmerged(ticket)
+    if change.adopted and change.adopted.fork and not event.is_our_work:
+        why = (
+            f"Cancelled by a newer push: no maintainer asked for work on {theirs[:10]}. To start "
+            "again from there, comment `/openflows fix`."
+        )
+        return finish(ticket, CANCELLED, public_reason(why))
     offered = () if event.commits.head == theirs else (event.commits.head,)
     ticket = common.take_persons_commits(ticket, event.commits, theirs, event.thawed)
     ticket = update_change(ticket, pr=event.pr, offered=offered)
     if ticket.work and ticket.work.step in (PLAN.name, REVIEW_PLAN.name, BUILD.name, REVISE.name):
         return schedule_step(ticket, ticket.work)  # again, from their commit
-    if common.get_phase(ticket) == "planning":
+    if not change.contract or common.get_phase(ticket) == "planning":
         return ticket
     ticket = update_change(ticket, handed_over="").replace(feedback=())
     return advance(ticket, "review_ready", VERIFY.work)

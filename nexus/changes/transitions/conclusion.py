@@ -11,12 +11,14 @@ from nexus.changes.transitions.common import update_change
 def on_answered(ticket: Ticket, event: Answered, _: Registry) -> Ticket:
     if ticket.work and event.guidance_read is not None and ticket.guidance[event.guidance_read :]:
         return schedule_step(ticket, ticket.work)  # what a person said may change the answer
-    conclusion = event.conclusion
+    conclusion, change = event.conclusion, ChangeState.of(ticket)
     lines = [f"FORGE answers (its own claim): {conclusion.notes}"]
     if conclusion.dropped_commits:
         lines.append("It made commits while planning, which are not kept.")
+    elif change.adopted and ticket.commits.head == change.pushed:
+        lines.append("The pull request stays as it is.")
     elif head := ticket.commits.head:
-        is_pushed = head == ChangeState.of(ticket).pushed
+        is_pushed = head == change.pushed
         where = (
             f"They stay on the branch {ticket.branch}"
             if is_pushed

@@ -108,20 +108,31 @@ def on_push_held(ticket: Ticket, event: events.PushNeedsApproval, _: Registry) -
     if event.secrets:
         subject += f":{event.patch}"  # so that this approval answers no later question
         why = f"There may be a secret in {places}. A push would publish it"
+    elif event.fork:
+        subject += f":{event.patch}"
+        why = (
+            f"OpenFlows may not push to {event.fork}, so its fix needs a branch here, with that "
+            "fork's commits on it. Such a branch runs its own CI with the repository's secrets"
+        )
     else:
         why = f"It changes {places}. A pushed branch runs its own CI with the repository's secrets"
     why += ", so it is not pushed until you approve. Merging is decided later."
     ticket = common.leave_merge_queue(ticket, withheld=event.patch, withheld_secrets=event.secrets)
+    if (adopted := ChangeState.of(ticket).adopted) and adopted.copying != "allowed":
+        adopted = adopted.replace(copying="asked" if event.fork else "")
+        ticket = update_change(ticket, adopted=adopted)
     gate = Gate(name="push", subject=subject)
     return block(ticket, public_reason(why), "review_ready", None, gate)
 
 
 def _allow_push(ticket: Ticket) -> Ticket:
-    """Allow only what the person was shown: the secrets, or else the workflows."""
+    """Allow only what the person was shown: the secrets, the workflows, or a fork's commits."""
     change = ChangeState.of(ticket)
     if change.withheld_secrets:
         allowed = (*change.allowed_secrets, *change.withheld_secrets)
         return update_change(ticket, allowed_secrets=allowed)
+    if change.adopted and change.adopted.copying == "asked":
+        ticket = update_change(ticket, adopted=change.adopted.replace(copying="allowed"))
     return update_change(ticket, may_push=ticket.commits.head)
 
 
@@ -163,7 +174,7 @@ def on_cancelled(ticket: Ticket, event: Cancelled, _: Registry) -> Ticket:
 
 
 def on_approved_in_advance(ticket: Ticket, event: events.ApprovedInAdvance, _: Registry) -> Ticket:
-    if ticket.in_library:
+    if ticket.in_library or ChangeState.of(ticket).adopted:
         return ticket
     ticket = update_change(ticket, standing_approver=event.actor, wants_a_person=False)
     return common.approve_merge(ticket, event.actor) if ticket.state == "approved" else ticket

@@ -14,7 +14,8 @@ import graphql
 PATHS = re.compile(
     r"/user|/repos/\{owner\}/\{repo\}/((rules/)?branches/\{branch\}|merge-upstream|git/blobs)|"
     r"/app/installations/.*|/repos/\{owner\}/\{repo\}(/(installation|labels|collaborators|issues"
-    r"|pulls|commits|statuses|check-runs|actions/(jobs|runs)|branches/\{branch\}/protection$).*)?"
+    r"|pulls|commits|statuses|check-runs|actions/(jobs|runs)|branches/\{branch\}/protection$"
+    r"|activity$).*)?"
 )
 PROSE = {"description", "example", "examples", "title", "summary", "externalDocs", "x-github"}
 TYPES = re.compile(

@@ -91,3 +91,18 @@ def test_a_holder_keeps_its_files_between_steps_unless_no_pool_serves_it():
 def test_a_pool_gets_no_more_than_it_has_workers():
     pools = [pool(name=name, workers=1, limits={"forge": 9}) for name in "ab"]
     assert [step.pool for step in admit(map(step, [1, 2, 3]), [], pools, NOW, {})] == ["a", "b"]
+
+
+def test_priority_orders_a_tenants_steps_before_age_and_progress():
+    ready = [step(1, priority="low", begun=True), step(2), step(3, priority="high")]
+    assert started(ready) == ["T-3", "T-2"]
+
+
+def test_priority_takes_no_turn_from_another_tenant():
+    ready = [step(1, priority="high"), step(2, priority="high"), step(3, tenant="small")]
+    assert started(ready) == ["T-1", "T-3"]
+
+
+def test_of_two_tickets_that_want_one_file_the_higher_priority_gets_it():
+    ready = [step(1, claims=["a.py"]), step(2, claims=["a.py"], priority="high")]
+    assert started(ready) == ["T-2"]
