@@ -135,7 +135,7 @@ class CiStop(Record):
     checks: tuple[str, ...]
     approver: str = ""  # who had approved the subject
     guidance: int = 0  # how many things people had said to the ticket by then
-    question: str = ""  # the ticket's reason, if a person was asked
+    question: str = ""  # a sentence of the ticket's reason, if a person was asked
     required: tuple[str, ...] = ()  # those of `checks` that nobody can approve past
 
     @staticmethod
@@ -147,7 +147,8 @@ class CiStop(Record):
     @classmethod
     def is_asking(cls, ticket: Ticket) -> bool:
         stop = cls.of(ticket)
-        return stop is not None and ticket.state == BLOCKED and stop.question == ticket.reason
+        question = stop.question if stop and ticket.state == BLOCKED else ""
+        return bool(question) and question in ticket.reason
 
     @classmethod
     def awaits_a_pass(cls, ticket: Ticket) -> bool:

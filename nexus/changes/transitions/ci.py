@@ -62,7 +62,7 @@ def on_needs_decision(ticket: Ticket, event: events.CiNeedsDecision, _: Registry
     else:
         ticket = common.block_at_review_gate(ticket, why)
     return update_change(
-        ticket, ci_stop=stop.replace(question=ticket.reason, required=event.required)
+        ticket, ci_stop=stop.replace(question=event.reason, required=event.required)
     )
 
 

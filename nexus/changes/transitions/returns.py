@@ -1,5 +1,6 @@
 """Tell whoever approved a change why it is back, ahead of any other reason."""
 
+from harness.base.text import format_list
 from harness.tickets import change as events
 from harness.tickets.change import ChangeState
 from harness.tickets.events import Event, GuidanceGiven
@@ -24,6 +25,8 @@ def explain_return(old: Ticket, new: Ticket, event: Event) -> Ticket:
 def _describe_cause(event: Event) -> str:
     """Empty for an event that gives the ticket a reason of its own."""
     match event:
+        case events.CiFailed() if event.checks:
+            return f"The repository's CI failed: {format_list(event.checks)}."
         case events.MergeRejected() | events.CiFailed():
             return summarise_findings(event.feedback)
         case events.PersonPushed():
