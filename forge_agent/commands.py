@@ -6,6 +6,7 @@ from typing import Annotated, cast
 import typer
 
 from forge_agent.contract_submission import submit_contract
+from forge_agent.formatting import apply_formatters
 from forge_agent.red_proof import prove_red
 from forge_agent.threads import describe_unanswered
 from harness.base.errors import InputError, NeedsOperatorError, NotAllowedError, PlatformError
@@ -69,6 +70,7 @@ def write_handoff(
     if attempt.ticket.state == "planning" or digest(written.text) != attempt.change.contract:
         return submit_contract(session, written, notes)
 
+    formatted = apply_formatters(session)
     if attempt.change.red is None and written.starts_red and attempt.config.checks:
         record_red_proof(session, attempt.compare(session.save_commits()))
     change = attempt.change
@@ -87,7 +89,8 @@ def write_handoff(
     leaks, uncommitted = _describe_leaks(session), _describe_uncommitted(session)
     todo = leaks + describe_unanswered(attempt)
     session.set_outcome(handed, "review_ready", may_go_on=bool(todo or uncommitted))
-    return f"SENTINEL reviews {head[:10]} once you exit.{todo or ' Exit now.'}{uncommitted}"
+    reply = f"SENTINEL reviews {head[:10]} once you exit.{todo or ' Exit now.'}"
+    return f"{formatted}{reply}{uncommitted}"
 
 
 def run_red_tests(context: typer.Context) -> str:
@@ -96,7 +99,8 @@ def run_red_tests(context: typer.Context) -> str:
     attempt = session.attempt
     if not attempt.config.checks:
         return "This repository declares no checks, so there is nothing to run. Go on."
-    return record_red_proof(session, attempt.compare(session.save_commits()))
+    formatted = apply_formatters(session)
+    return formatted + record_red_proof(session, attempt.compare(session.save_commits()))
 
 
 def record_red_proof(session: AgentSession, comparison: ChangeTrees) -> str:

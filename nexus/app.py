@@ -60,7 +60,7 @@ COMMANDS: CommandTable = {
         "features.learning.schedules_cli:schedule_app": "Start work by the clock.",
     },
     "Set up and operate": {
-        "cli.init:init": "Write openflows.toml, and try it in a sandbox.",
+        "cli.init.command:init": "Write openflows.toml, and try it in a sandbox.",
         "cli.doctor:doctor": "Check the set-up, and name each fix.",
         "cli.guard:guard": "Say if FORGE's shell guard allows a command. Runs nothing.",
         "cli.serve:serve": "Keep NEXUS, its workers and the board up.",

@@ -176,7 +176,7 @@ def _judge_proof_runs(change: EvidenceGateInput) -> Iterator[Finding]:
 
 def has_passing_test(runs: CheckRunSet) -> bool:
     passes_unreported = runs.check.report == "none" and runs.green.status == 0
-    return passes_unreported or bool(runs.green.ids_with("passed"))
+    return (passes_unreported and not runs.check.lint) or bool(runs.green.ids_with("passed"))
 
 
 def _note_weak_proof(runs: CheckRunSet, red: CheckResult) -> Iterator[Finding]:

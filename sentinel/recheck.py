@@ -55,6 +55,7 @@ def recheck(
     """Check the changes merged together. Without `retry`, a flaky test may give a finding."""
     pointers.fetch_approved(comparison, runner.clones.contents)
     collector = EvidenceCollector(comparison, runner)
+    runner.run_linters_together(comparison.head_tree, comparison.base, "the head")
     all_runs = [_collect(collector, c, changes, retry) for c in comparison.config.checks]
     reviewed = (finding for change in changes for finding in change.review.found)
     accepted = {name for f in reviewed if f.code not in EXCUSE_CODES for name in f.tests}

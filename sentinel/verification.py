@@ -82,6 +82,7 @@ def verify_change(
 
     collector = EvidenceCollector(comparison, runner, contract.named_tests if contract else ())
     before = len(runner.runs)
+    runner.run_linters_together(comparison.head_tree, comparison.base, "the head")
     all_runs = [collector.collect(check) for check in comparison.config.checks]
     gate_input = EvidenceGateInput(
         all_runs,

@@ -26,8 +26,8 @@ class FrozenTestEdit(NamedTuple):
 
 
 def list_test_checks(comparison: ChangeTrees) -> list[Check]:
-    """List the checks that run tests, as opposed to linters. If none seems to, list them all."""
-    checks = comparison.config.checks
+    """List the checks that run tests, as opposed to linters. If none seems to, any of them may."""
+    checks = [check for check in comparison.config.checks if not check.lint]
     found = [c for c in checks if c.report != "none" or c.tests or RUNS_TESTS.search(c.run)]
     return found or list(checks)
 

@@ -64,11 +64,38 @@ class CheckRunner:
         if key not in self._cache:
             self.tell(f"Running `{check.name}` on {label}")
             started = time.monotonic()
-            result = self._cache[key] = self._run(check, spec, base).replace(tree=tree)
-            summary = f"`{check.name}` on {label}: {_describe_result(result)}"
-            self.runs.append(RunTime(time.monotonic() - started, selection is None, summary))
-            self.clones.count(CHECK_SECONDS.sample(amount=self.runs[-1].seconds))
+            self._record(
+                check, spec, label, self._run(check, spec, base).replace(tree=tree), started
+            )
         return self._cache[key]
+
+    def run_linters_together(self, tree: str, base: str, label: str) -> None:
+        """Save a `setup` for each `lint` check, by running them all in one workspace.
+
+        Only passes are kept. One that fails, or comes after one that changed a file, is left for
+        `run`, which gives it a workspace of its own.
+        """
+        due = [c for c in self.config.checks if c.lint and not self.get_cached(c, tree)]
+        if len(due) < 2:
+            return
+        started = time.monotonic()
+        with self.prepare(tree, base) as workspace:
+            untouched = workspace.clone.list_uncommitted()
+            for check in () if workspace.failure else due:
+                result = workspace.run(check, label).replace(tree=tree)
+                if result.is_green:
+                    self._record(check, RunSpec(tree), label, result, started)
+                    started = time.monotonic()
+                if result.problem or workspace.clone.list_uncommitted() != untouched:
+                    break
+
+    def _record(
+        self, check: Check, spec: RunSpec, label: str, result: CheckResult, started: float
+    ) -> None:
+        self._cache[_make_key(check, spec)] = result
+        summary = f"`{check.name}` on {label}: {_describe_result(result)}"
+        self.runs.append(RunTime(time.monotonic() - started, spec.selection is None, summary))
+        self.clones.count(CHECK_SECONDS.sample(amount=self.runs[-1].seconds))
 
     def get_cached(self, check: Check, tree: str) -> CheckResult | None:
         """Return the result of the first whole run without canaries, if there has been one."""

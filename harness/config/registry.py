@@ -14,6 +14,7 @@ from harness.base.record import Record
 from harness.base.settings import Settings
 from harness.base.text import one_line
 from harness.config.egress import parse_egress_rule
+from harness.config.mirrors import MirrorName, MirrorUrl
 from harness.config.parsing import did_you_mean, parse_json, read_text, validate_model
 from harness.config.tools import ToolName, ToolSpec
 
@@ -29,6 +30,7 @@ _Effort = Annotated[str, Field(pattern=r"^[a-z]{1,20}$")]  # each provider has i
 _GitName = Annotated[str, Field(pattern=r"^\w[^<>\x00-\x1f]*$", max_length=200)]
 _GitEmail = Annotated[str, Field(pattern=r"^[^<>\s\x00]+@[^<>\s\x00]+$", max_length=254)]
 _ContextTokens = Annotated[int, Field(strict=True, ge=1000, le=20_000_000)]
+_HostPath = Annotated[str, Field(pattern=r"^(/|~/)[^\x00]+$")]
 
 
 def _validate_mount(text: str) -> str:
@@ -125,6 +127,8 @@ class WorkspacePolicy(Record):
     egress: tuple[Annotated[str, AfterValidator(_validate_egress_rule)], ...]
     # The worker may fetch submodules and LFS objects from these too. No sandbox reaches them.
     fetch_hosts: tuple[Annotated[str, AfterValidator(_validate_egress_rule)], ...] = ()
+    mirrors: Annotated[dict[MirrorName, MirrorUrl], Field(max_length=50)]
+    certificates: Annotated[tuple[_HostPath, ...], Field(max_length=20)]
     image: Annotated[str, Field(pattern=r"^\w[\w./:@-]*$")]
     memory_mb: Annotated[int, Field(strict=True, ge=64, le=1 << 24)]
     disk_mb: Annotated[int, Field(strict=True, ge=16, le=1 << 30)]

@@ -5,7 +5,7 @@ from collections import Counter
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, StringConstraints, model_validator
+from pydantic import AfterValidator, Field, StrictBool, StringConstraints, model_validator
 
 from harness.base.globs import Glob
 from harness.base.record import Record
@@ -54,6 +54,8 @@ class Check(Record):
     changed_run: _Text = ""
     tests: tuple[Glob, ...] = ()
     tools: tuple[_NonEmpty, ...] = ()
+    lint: StrictBool = False  # it runs no tests, whatever its command looks like
+    format: _Text = ""  # rewrites files so that `run` passes
 
     @model_validator(mode="after")
     def _validate_report(self) -> Self:
@@ -62,6 +64,8 @@ class Check(Record):
                 raise ValueError("a `junit` check must write to `{report}` or into `{report_dir}`")
         if "report" not in self.model_fields_set and writes_report(self.run):
             raise ValueError('`run` writes a report, so name its format, as in `report = "junit"`')
+        if self.lint and (self.report != "none" or self.tests):
+            raise ValueError("a `lint` check runs no tests, so it has no `report` or `tests`")
         if self.changed_run and "{changed}" not in self.changed_run:
             raise ValueError("`changed_run` must hold `{changed}`")
         return self

@@ -33,6 +33,7 @@ from harness.tools.provisioning import with_tools
 from harness.workspaces import checkout
 from harness.workspaces.archives import Archive
 from harness.workspaces.download_cache import DOWNLOAD_CACHE, DownloadCache
+from harness.workspaces.mirrors import build_certificate_env, render_home_files
 from harness.workspaces.tree_contents import TreeContentFetcher, TreeContents
 
 MAX_BUNDLE_BYTES = 64 * 1024 * 1024
@@ -108,6 +109,8 @@ class WorkspaceCloneFactory:
                 # An agent may switch to another branch, or take a file from it.
                 elsewhere = map(self.contents.fetch, set(branches.values()) - {commit})
                 clone.add_lfs_objects(elsewhere, besides=contents)
+            for path, content in render_home_files(self.policy).items():
+                clone.write_file(path, content)
             yield clone
 
     def get_cache_folder(self, cache: str) -> Path:
@@ -138,7 +141,8 @@ class WorkspaceClone:
             self._factory.watch()
             command.watch()
 
-        watched = replace(command, watch=watch)
+        env = {**build_certificate_env(self._factory.policy), **command.env}
+        watched = replace(command, watch=watch, env=env)
         if command.uses:
             watched = with_tools(
                 watched, self._factory.tools, self.workspace, self._factory.settings
@@ -198,7 +202,8 @@ class WorkspaceClone:
 
     def write_file(self, path: str, content: bytes) -> None:
         output = OutputBuffer()
-        if self.run_script('rm -f -- "$1"; cat > "$1"', path, stdin=content, stdout=output) != 0:
+        script = 'rm -f -- "$1"; mkdir -p -- "$(dirname -- "$1")"; cat > "$1"'
+        if self.run_script(script, path, stdin=content, stdout=output) != 0:
             raise PlatformError(
                 f"Could not write {path} in the workspace: {tail(output.text, 200)}"
             )

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from forge_agent.configuration import CONFIGURE
 from forge_agent.contract_submission import APPROVED
 from forge_agent.hooks.table import SESSION_START
 from forge_agent.questions import ANSWER_QUESTION
 from forge_agent.steps import BUILD, PLAN, REVISE
 from harness.runner.engine import FlowCatalog
 from harness.runner.step import Step
+from nexus.changes.configuration import CONFIGURATION
 from nexus.changes.flow import CHANGE
 from nexus.changes.merge_queue.steps import MERGE, PUBLISH
 from nexus.changes.questions import QUESTION
@@ -22,8 +24,17 @@ def build_catalog(features: Sequence[Feature]) -> FlowCatalog:
     for feature in features:
         change = replace(change, table=(*change.table, *feature.change_transitions))
         forge_steps = [feature.extend_step(step) for step in forge_steps]
-    flows = [change, LOCAL_REVIEW, PULL_REQUEST_REVIEW, QUESTION]
-    steps: list[Step] = [*forge_steps, ANSWER_QUESTION, REVIEW_PLAN, VERIFY, REVIEW, PUBLISH, MERGE]
+    flows = [change, LOCAL_REVIEW, PULL_REQUEST_REVIEW, QUESTION, CONFIGURATION]
+    steps: list[Step] = [
+        *forge_steps,
+        ANSWER_QUESTION,
+        CONFIGURE,
+        REVIEW_PLAN,
+        VERIFY,
+        REVIEW,
+        PUBLISH,
+        MERGE,
+    ]
     return FlowCatalog(
         [*flows, *(flow for feature in features for flow in feature.flows)],
         [*steps, *(step for feature in features for step in feature.steps)],

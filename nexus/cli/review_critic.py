@@ -1,12 +1,8 @@
 """Run the critic on one change for `review`: the usual step, on a throwaway store."""
 
-import tempfile
-
 from harness.base.settings import Settings
 from harness.config.registry import Registry
 from harness.contracts.contract import Contract
-from harness.runner.engine import Engine
-from harness.store.shared import open_store
 from harness.tickets.change import ChangeState, ReviewOutcome, review_subject
 from harness.tickets.events import Submitted
 from harness.tickets.evidence import Finding
@@ -14,9 +10,8 @@ from harness.tickets.tenant import Tenant
 from harness.tickets.ticket import SavedCommits, Ticket
 from nexus.changes.review_only import LOCAL_REVIEW
 from nexus.cli.foreground import show_progress
+from nexus.cli.scratch_engine import open_scratch_engine
 from nexus.daemon.foreground import run_until_idle
-from nexus.daemon.startup import open_engine
-from nexus.feature import get_catalog
 from sentinel.review import Review
 
 
@@ -28,18 +23,8 @@ def run_critic(
     contract: Contract | None,
     review: Review,
 ) -> Review:
-    library = None
-    if settings.library.exists():
-        with open_engine(settings) as own:
-            library = own.store.library.get_active()
-    with (
-        tempfile.TemporaryDirectory(prefix="openflows-") as scratch,
-        open_store(Settings({"OPENFLOWS_HOME": scratch})) as store,
-    ):
-        engine, blobs = Engine(settings, registry, get_catalog(), store), store.blobs(tenant.name)
-        store.tenants.add(tenant)
-        if library:
-            store.library.activate(*library, is_current=lambda: True)
+    with open_scratch_engine(settings, registry, tenant) as engine:
+        store, blobs = engine.store, engine.store.blobs(tenant.name)
         name = store.tickets.next_id()
         change = ChangeState(contract=blobs.put(contract.text.encode(), name) if contract else "")
         ticket = Ticket(

@@ -549,6 +549,7 @@ WITHOUT_A_ROW = {
     "harness/runner/conversation.py": 1,
     "harness/runner/engine.py": 1,
     "harness/sandbox/providers/mounts.py": 2,
+    "harness/workspaces/mirrors.py": 1,
     # These end a command or a benchmark's case, and block no ticket.
     "nexus/features/learning/benchmark/commit_cases.py": 1,
     "nexus/features/learning/benchmark/grading.py": 1,

@@ -64,10 +64,9 @@ def assert_works(world, found, host, mounts):
     asked = init(world)
     assert asked.out.startswith(found), asked
     assert re.findall(r"to read +(.*)", asked.out) == mounts
-    world.configure(workspace={"mounts": mounts})
-    asked = init(world) if mounts else asked
     assert (asked.status, re.findall(r"to reach +(.*)", asked.out)) == (3, [host]), asked
-    world.configure(workspace={"egress": [host]})
+    assert "Running `setup`" not in asked.out
+    world.configure(workspace={"mounts": mounts, "egress": [host]})
 
     result = init(world)
 
@@ -229,7 +228,7 @@ def test_every_package_of_a_pnpm_workspace_reports_though_the_first_fails(world)
     result = init(world, "--yes")
 
     assert "works: 1 test passed, 1 failed, 0 skipped" in result.out, result
-    assert result.out.endswith("is 19.\n")
+    assert "is 19.\n" in result.out
 
 
 def test_npm_with_more_downloads_than_connections_gives_up_on_an_unlisted_host(world, registry):
@@ -244,6 +243,9 @@ def test_npm_with_more_downloads_than_connections_gives_up_on_an_unlisted_host(w
         "package.json": json.dumps(manifest),
         "package-lock.json": json.dumps(locked),
         ".npmrc": f"registry=https://{registry.host}/\naudit=false\nupdate-notifier=false\n",
+        # Behind a script, the host is learnt only by refusing it.
+        "install.sh": "npm ci",
+        "openflows.toml": "setup = 'sh install.sh'\n[[checks]]\nname = 'tests'\nrun = 'npm test'",
     }
     start(world, files, home_of("node") / "bin")
     world.configure(workspace={"mounts": mounts_of("node")})
@@ -384,8 +386,9 @@ def test_an_existing_file_is_kept_and_tests_that_fail_or_are_skipped_are_named(w
     assert result.status == 0
     assert result.out.startswith(f"Keeping {world.repo.path}/openflows.toml:\n  tests: ")
     assert "`tests` works: 1 test passed, 1 failed, 1 skipped" in result.out
-    assert "Skipped, so they guard nothing: tests.test_db::test_rows. If " in result.out
-    assert result.out.endswith("not held against a change: tests.test_old::test_old.\n")
+    assert "Skipped, so they guard nothing: tests.test_db::test_rows.\n" in result.out
+    assert "not held against a change: tests.test_old::test_old.\n" in result.out
+    assert "  Tests of `tests` that are skipped guard nothing. It has 1.\n" in result.out
     assert world.repo.git("status", "--porcelain") == ""
 
 
@@ -428,12 +431,12 @@ def test_a_missing_package_manager_is_named(world):
         4,
         "openflows: `pnpm` is not on PATH. Install it, and run `openflows init` again.\n",
     )
+    assert world.repo.git("status", "--porcelain") == ""
 
 
 @pytest.mark.parametrize(
     ("files", "why"),
     [
-        ({"main.zig": ""}, "Found no pytest, "),
         ({"openflows.toml": "[[checks"}, "not valid TOML"),
         ({"openflows.toml": ""}, "declares no checks"),
     ],
@@ -449,3 +452,15 @@ def test_a_bare_repository_has_nowhere_to_keep_the_file(world):
     world.repo.git("clone", "--quiet", "--bare", ".", world.root / "bare.git")
 
     assert world.openflows("init", "--repo", world.root / "bare.git").complains(2, "is a bare")
+
+
+def test_a_project_whose_gems_cannot_be_installed_is_tested_with_the_machines(world):
+    test = "require 'minitest/autorun'\nclass T < Minitest::Test\n  def test_vat = pass\nend\n"
+    files = {"Gemfile": "gem 'absent', path: 'absent'\n", "test/vat_test.rb": test}
+    start(world, files, *(Path(program(name)).parent for name in ("ruby", "bundle")))
+
+    result = init(world, "--yes")
+
+    assert "Trying with this machine's own packages" in result.out
+    assert (result.status, WORKS in result.out) == (0, True), result.out
+    assert "bundle" not in (world.repo.path / "openflows.toml").read_text()

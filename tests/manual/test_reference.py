@@ -101,7 +101,8 @@ def test_help_fits_in_60_lines_with_the_main_job_first():
 
 def test_the_states_and_the_gates():
     kinds = [  # the flows of each row
-        *(["change"], ["opinion", "pull"], ["ask"], ["goal", "tweak"], ["plan"], ["critique"]),
+        *(["change"], ["opinion", "pull"], ["ask"], ["configuration"]),
+        *(["goal", "tweak"], ["plan"], ["critique"]),
         *(["discovery"], ["release"], ["retrospective"], ["lesson"], ["bench"]),
     ]
 

@@ -11,7 +11,7 @@ from harness.sandbox.protocol import EGRESS_SOCKET, HOME, KIT, LOOPBACK_PORTS, S
 _CLIENT = Path(__file__).parents[2] / "channel/client.py"
 _LAUNCHER = Path(__file__).with_name("launcher.py")
 CA_BUNDLES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt")
-_CA_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "CARGO_HTTP_CAINFO")
+CA_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "CARGO_HTTP_CAINFO")
 
 
 def write(folder: Path, python: str, user: int, group: int) -> None:
@@ -55,7 +55,7 @@ def build_env(
         variables |= proxies | {name.upper(): value for name, value in proxies.items()}
         # Package managers bring their own certificates, which lack a company's.
         for bundle in filter(os.path.exists, CA_BUNDLES):
-            variables |= dict.fromkeys(_CA_VARIABLES, bundle)
+            variables |= dict.fromkeys(CA_VARIABLES, bundle)
     return variables
 
 

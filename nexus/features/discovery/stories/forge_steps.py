@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from forge_agent.commands import TESTS_RED, record_red_proof, run_red_tests
+from forge_agent.formatting import apply_formatters
 from harness.base.errors import InputError, NotAllowedError
 from harness.runner.command import HarnessCall, HarnessCommand, clean_note
 from harness.runner.step import AgentStep
@@ -31,10 +32,11 @@ def run_story_tests(
     attempt = session.attempt
     if not ((story := attempt.change.story) and attempt.config.checks):
         return run_red_tests(context)
+    formatted = apply_formatters(session)
     trees = attempt.compare(session.save_commits())
     with session.pause_clock():
         begun = find_next_criterion(trees, attempt.checks, attempt.contract, story, already_met)
-    reply = record_red_proof(session, trees)
+    reply = formatted + record_red_proof(session, trees)
     if begun:
         attempt.record(begun)
         reply += f"\n{begun.criterion} is begun. Make its test pass before you add the next one's."

@@ -1,4 +1,4 @@
-"""Try a repository's configuration in a sandbox, and work out what that sandbox lacks."""
+"""Find the programs that a configuration calls, and what a sandbox must be shown to run them."""
 
 import re
 import shutil
@@ -6,22 +6,13 @@ import subprocess
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
-from harness.checks.runner import CheckRunner
-from harness.config.egress import parse_egress_rule
+from harness.config.registry import WorkspacePolicy
 from harness.config.repo_config import RepoConfig
-from harness.git.mirror import GitIdentity
 from harness.languages.catalog import TOOLCHAINS
 from harness.languages.project import DetectedProject
 from harness.sandbox.providers.bubblewrap_sandbox import is_always_shown
-from harness.tickets.evidence import CheckResult
-from harness.workspaces.clones import SetupFailure, WorkspaceCloneFactory
-
-
-class RequiredSandboxAccess(NamedTuple):
-    mounts: tuple[str, ...] = ()
-    egress: tuple[str, ...] = ()
+from harness.workspaces.clones import WorkspaceCloneFactory
 
 
 def required_programs(projects: list[DetectedProject], config: RepoConfig) -> tuple[str, ...]:
@@ -39,14 +30,18 @@ def required_programs(projects: list[DetectedProject], config: RepoConfig) -> tu
     return tuple(dict.fromkeys(name for programs in (*used, *named) for name in programs))
 
 
-def missing_mounts(
-    projects: list[DetectedProject], config: RepoConfig, clones: WorkspaceCloneFactory
-) -> tuple[str, ...]:
+def list_missing_programs(programs: Iterable[str], policy: WorkspacePolicy) -> list[str]:
+    """List those that no mount could give a sandbox. An image has programs of its own."""
+    wanted = programs if policy.provider == "bubblewrap" else ()
+    return [name for name in wanted if not (shutil.which(name) or has_program(policy.mounts, name))]
+
+
+def missing_mounts(programs: Iterable[str], clones: WorkspaceCloneFactory) -> tuple[str, ...]:
     """Return the user's toolchains that are neither the system's nor mounted yet."""
     if clones.policy.provider != "bubblewrap":
         return ()  # the image has its own
     mounts = [Path(mount) for mount in clones.policy.mounts]
-    for program in required_programs(projects, config):
+    for program in programs:
         if not has_program(mounts, program) and (on_path := shutil.which(program)):
             homes = _install_paths(program, Path(on_path), clones.mirror.source)
             mounts += [home for home in homes if not _is_system_path(home) and home not in mounts]
@@ -101,37 +96,3 @@ def _query_home(query: tuple[str, ...], folder: str) -> Path | None:
         if done.returncode == 0 and done.stdout.startswith("/"):
             return Path(done.stdout.strip())
     return None
-
-
-def try_setup(
-    clones: WorkspaceCloneFactory, commit: str, config: RepoConfig, projects: list[DetectedProject]
-) -> tuple[SetupFailure | None, RequiredSandboxAccess]:
-    usual = {host for project in projects if "npm" in project.programs for host in project.hosts}
-    with clones.open(commit, "trial", GitIdentity.for_role("nexus")) as clone:
-        if usual <= set(clones.policy.egress):
-            failure = clone.set_up(config, commit, trusted=True)
-        else:  # a refusal is likely, and npm would try again for over a minute
-            failure = clone.set_up(
-                config.replace(env={"npm_config_fetch_retries": "0"} | config.env)
-            )
-    hosts = list(filter(_is_valid_host, failure.refused if failure else ()))
-    for project in projects:
-        if set(project.hosts) & set(hosts):
-            hosts += project.hosts
-    return failure, RequiredSandboxAccess(
-        egress=tuple(h for h in dict.fromkeys(hosts) if h not in clones.policy.egress)
-    )
-
-
-def _is_valid_host(host: str) -> bool:
-    """The name came from inside a sandbox, where anything can be asked for."""
-    with suppress(ValueError):
-        return not set(host) & set("*/") and bool(parse_egress_rule(host))
-    return False
-
-
-def try_checks(
-    clones: WorkspaceCloneFactory, commit: str, config: RepoConfig
-) -> dict[str, CheckResult]:
-    runner, tree = CheckRunner(clones, config), clones.mirror.get_tree(commit)
-    return {check.name: runner.run(check, tree, commit, "the base") for check in config.checks}

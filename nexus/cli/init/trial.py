@@ -1,0 +1,152 @@
+"""Try a configuration in sandboxes, and ask the operator for what those lack."""
+
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import typer
+
+from harness.checks.change_trees import ChangeTrees
+from harness.checks.commands import make_reader
+from harness.checks.missing_tests import count_tests
+from harness.checks.red_run import list_test_checks
+from harness.checks.runner import CheckRunner
+from harness.checks.self_test import BreakingEdit, is_usable, run_self_test
+from harness.config.registry import load_registry
+from harness.config.repo_config import RepoConfig
+from harness.git.mirror import GitIdentity
+from harness.languages.project import DetectedProject
+from harness.workspaces.clones import SetupFailure, WorkspaceClone, WorkspaceCloneFactory
+from nexus.cli.init.output import print_list, print_result, show_progress
+from nexus.cli.terminal import say
+from nexus.onboarding import access
+from nexus.onboarding.gate_trial import GateTrial
+from nexus.onboarding.gates.records import Gate, LeftOutGate, RepositoryFiles
+from nexus.onboarding.package_hosts import list_downloads
+from nexus.onboarding.summary import TrialResults
+from nexus.onboarding.toolchains import required_programs
+
+_MAX_SETUPS = 6  # an unknown package manager asks for its hosts one after another
+
+
+class AccessDeclinedError(Exception):
+    """The operator has not allowed what the sandbox needs."""
+
+
+class TrialFailedError(Exception):
+    """`setup` or a check does not work. That has been printed, and the message repeats it."""
+
+    def __init__(self, message: str, checks: Iterable[str] = ()) -> None:
+        super().__init__(message)
+        self.checks = frozenset(checks)  # with none, it was `setup`
+
+
+def confirm(question: str) -> bool:
+    return sys.stdin.isatty() and typer.confirm(question)
+
+
+@dataclass
+class ConfigTrial:
+    clones: WorkspaceCloneFactory
+    tip: str
+    projects: list[DetectedProject]
+    accepts_all: bool
+    _warned: set[str] = field(default_factory=set)
+    _working_setup: str = ""
+
+    @cached_property
+    def files(self) -> RepositoryFiles:
+        mirror = self.clones.mirror
+        return RepositoryFiles(mirror.list_files(self.tip), make_reader(mirror, self.tip))
+
+    def predict_access(
+        self, config: RepoConfig, programs: Iterable[str] = ()
+    ) -> access.RequiredSandboxAccess:
+        every = dict.fromkeys([*required_programs(self.projects, config), *programs])
+        return access.predict_access(self.clones, self.files, self.projects, config.setup, every)
+
+    def request(self, needs: access.RequiredSandboxAccess) -> None:
+        """Ask the operator to widen the sandbox, and save that in the registry if they agree."""
+        for warning in (each for each in needs.warnings if each not in self._warned):
+            self._warned.add(warning)
+            say(warning)
+        if not needs.describe():
+            return
+        settings = self.clones.settings
+        print_list("The sandbox needs:", needs.describe())
+        question = f"Allow that for every repository, in {settings.registry}?"
+        if not (self.accepts_all or confirm(question)):
+            say(f"To allow that in {settings.registry}, run `openflows init --yes`.")
+            raise AccessDeclinedError
+        access.save_access(settings, self.clones.policy, needs)
+        self.clones = replace(self.clones, policy=load_registry(settings).workspace)
+        say(f"Added to {settings.registry}.")
+
+    def try_gates(self, config: RepoConfig, gates: list[Gate]) -> list[Gate | LeftOutGate]:
+        if not gates:
+            return []
+        say(f"\nTrying the repository's own gates in a sandbox, on commit {self.tip[:10]}.")
+        with self._set_up(config) as clone:
+            return list(GateTrial(clone, config, show_progress).try_gates(gates))
+
+    def try_config(self, config: RepoConfig, edit: BreakingEdit | None = None) -> TrialResults:
+        """Run every check as a review would, and plant a failure in those that run tests."""
+        say(f"\nTrying it in a sandbox, on commit {self.tip[:10]}.")
+        if config.setup and config.setup != self._working_setup:
+            with self._set_up(config):
+                pass
+        runner, tip = CheckRunner(self.clones, config), self.tip
+        trees, results = ChangeTrees(self.clones.mirror, config, tip, tip), {}
+        if sum(check.lint for check in config.checks) > 1:
+            with show_progress("Running the linters together"):
+                runner.run_linters_together(trees.base_tree, tip, "the base")
+        started = time.monotonic()
+        alone = [check for check in config.checks if not runner.get_cached(check, trees.base_tree)]
+        for check in alone:
+            with show_progress(f"Running `{check.name}`"):
+                runner.run(check, trees.base_tree, tip, "the base")
+        elapsed = time.monotonic() - started
+        for check in config.checks:
+            results[check.name] = runner.run(check, trees.base_tree, tip, "the base")
+            print_result(check, results[check.name])
+        if broken := [name for name in results if not is_usable(results[name])]:
+            outputs = (
+                f"`{name}`: {results[name].problem}\n{results[name].output}" for name in broken
+            )
+            raise TrialFailedError("\n".join(outputs), broken)
+        census, self_tests = count_tests(trees, results), {}
+        missing = census.describe() if census.lacks_many else ""
+        for check in list_test_checks(trees):
+            with show_progress(f"Planting a failure in `{check.name}`"):
+                self_tests[check.name] = run_self_test(runner, check, tip, edit)
+        overhead = elapsed - sum(results[check.name].seconds for check in alone)
+        return TrialResults(config, results, self_tests, overhead / max(1, len(alone)), missing)
+
+    @contextmanager
+    def _set_up(self, config: RepoConfig) -> Iterator[WorkspaceClone]:
+        """Open a workspace in which `setup` has worked, asking for any host that it is refused."""
+        for tries_left in reversed(range(_MAX_SETUPS)):
+            with self.clones.open(self.tip, "trial", GitIdentity.for_role("nexus")) as clone:
+                failure = None
+                if config.setup:
+                    with show_progress("Running `setup`"):
+                        failure = self._run_setup(clone, config)
+                if not failure:
+                    self._working_setup = config.setup
+                    yield clone
+                    return
+            needs = access.learn_from_refusals(failure.refused, self.projects, self.clones.policy)
+            if not (needs.egress and tries_left):
+                say("\n".join([str(failure), *sorted(self._warned)]))
+                raise TrialFailedError(str(failure))
+            self.request(needs)
+
+    def _run_setup(self, clone: WorkspaceClone, config: RepoConfig) -> SetupFailure | None:
+        usual = {host for each in self.projects if "npm" in each.programs for host in each.hosts}
+        if list_downloads(config.setup) or usual <= set(self.clones.policy.egress):
+            return clone.set_up(config, self.tip, trusted=True)
+        # A script may hide an npm, which would try a refused host again for over a minute.
+        return clone.set_up(config.replace(env={"npm_config_fetch_retries": "0"} | config.env))

@@ -1,0 +1,1 @@
+"""What `init` works out about a repository and its machine."""
