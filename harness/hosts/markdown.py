@@ -7,6 +7,7 @@ from harness.hosts.address import RepoAddress
 
 _HTML_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
 _TAG_CHARACTERS = re.compile("[\U000e0000-\U000e007f]")  # a whole alphabet that no screen shows
+_BOX = re.compile(r"(?m)^([ \t>]*(?:[-*+]|\d+[.)])[ \t]+)\[ \](.*)")
 _CLOSING_WORD = r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?[ \t]+"
 
 
@@ -38,6 +39,15 @@ def visible_markdown(markdown: str) -> str:
     for start, end in (one["map"] for one in (*unused, *found.get("duplicate_refs", ()))):
         lines[start:end] = [""] * (end - start)
     return "".join(lines).strip()
+
+
+def keep_ticks(markdown: str, earlier: str) -> str:
+    """Tick the boxes that a person has ticked in `earlier`. One in a code block is only text."""
+    from markdown_it import MarkdownIt
+
+    texts = (token.content for token in MarkdownIt().parse(earlier) if token.type == "inline")
+    ticked = {text[3:].partition("\n")[0].strip() for text in texts if text[:3] in ("[x]", "[X]")}
+    return _BOX.sub(lambda m: f"{m[1]}[x]{m[2]}" if m[2].strip() in ticked else m[0], markdown)
 
 
 def find_linked_issues(markdown: str, address: RepoAddress) -> list[int]:

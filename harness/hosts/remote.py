@@ -13,6 +13,7 @@ from harness.hosts import provenance
 from harness.hosts.address import RepoAddress
 from harness.hosts.api import HostApi, PullRequestInfo
 from harness.hosts.git_transport import GitTransport
+from harness.hosts.markdown import keep_ticks
 from harness.hosts.protocol import BranchNotFoundError, CompletedMerge
 from harness.tickets.change import ChangeState, PullRequest
 from harness.tickets.ticket import Ticket
@@ -106,8 +107,10 @@ class RemoteCodeHost:
             pull = self.api.create_pull(self.branches_in, ticket.branch, ticket.base, title, body)
             pr = _to_record(pull)
         elif pr.described != described:  # or else a person's edits stand
-            self.api.edit_pull(pr.number, title, body)
-        return pr.replace(head=head, described=described)
+            pull = self.api.get_pull(pr.number)
+            theirs = find_persons_title(pr, pull)
+            self.api.edit_pull(pr.number, theirs or title, keep_ticks(body, pull.body))
+        return pr.replace(head=head, described=described, titled=digest(title))
 
     def find_merge(self, pr: PullRequest, base: str) -> CompletedMerge | None:
         pull = self.api.get_pull(pr.number)
@@ -121,6 +124,11 @@ class RemoteCodeHost:
     def delete_branch(self, branch: str, head: str) -> None:
         with suppress(NeedsOperatorError):  # a rule may forbid deleting it
             self.push(branch, "", head)
+
+
+def find_persons_title(pr: PullRequest, pull: PullRequestInfo) -> str:
+    """Return the title that a person has given the PR in place of ours, if one has."""
+    return pull.title if pr.titled and pr.titled != digest(pull.title) else ""
 
 
 def _to_record(pull: PullRequestInfo) -> PullRequest:

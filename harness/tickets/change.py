@@ -72,6 +72,7 @@ class PullRequest(Record):
     head: str  # where its branch was last known to be
     url: str = ""
     described: str = ""  # the hash of the title and body that it was last given
+    titled: str = ""  # the hash of that title alone; any other title is a person's
 
 
 class ReviewThread(Record):

@@ -5,6 +5,7 @@ import pytest
 from harness.base.errors import InputError
 from harness.base.settings import Settings
 from harness.hosts.factory import open_host
+from harness.hosts.remote import find_persons_title
 from harness.tickets.change import ChangeState
 from harness.tickets.tenant import Tenant
 from harness.tickets.ticket import Ticket
@@ -110,6 +111,24 @@ def test_proposing_twice_gives_one_pull_request(place, head):
     assert place.host.upsert_pr(TICKET, head, "Title", "Body") == first
     assert place.host.find_pr(TICKET).number == first.number
     assert place.host.find_pr(TICKET.replace(branch="openflows/none")) is None
+
+
+@pytest.mark.parametrize("place", ["gitea", "github"], indirect=True)
+def test_a_persons_title_and_ticks_outlast_a_new_description(place, head):
+    host, boxes = place.host, "- [ ] Read\n- [ ] Tried"
+
+    def describe(pr, title, text):
+        pr = host.upsert_pr(TICKET.with_flow_data(ChangeState(pr=pr)), head, title, text + boxes)
+        return pr, host.api.get_pull(pr.number)
+
+    pr, pull = describe(describe(None, "First", "")[0], "Second", "")
+    assert pull.title == "Second"
+    host.api.edit_pull(pr.number, "SHOP-1 Mine", boxes.replace("[ ]", "[x]", 1))
+
+    pr, pull = describe(pr, "Third", "New.\n\n")
+
+    assert (pull.title, pull.body) == ("SHOP-1 Mine", "New.\n\n- [x] Read\n- [ ] Tried")
+    assert find_persons_title(pr, pull) == "SHOP-1 Mine"
 
 
 def test_a_merge_is_recognised_and_retiring_twice_is_harmless(place, head):

@@ -2,11 +2,12 @@
 
 from datetime import UTC, datetime
 
-from harness.base.text import clip, printable
+from harness.base.text import clip, one_line, printable
 from harness.changes.messages import format_title, read_commit_notes
 from harness.git.mirror import GitIdentity
-from harness.git.trailers import drop_claims, join_message
+from harness.git.trailers import defuse_subject, drop_claims, join_message
 from harness.hosts.api import MergeMethod
+from harness.hosts.remote import find_persons_title
 from harness.runner.attempt import Attempt
 from harness.runner.ticket_context import TicketContext
 from harness.tickets.ticket import Ticket
@@ -81,8 +82,14 @@ def format_merge_message(attempt: Attempt) -> str:
     body = attempt.commit_style.wrap_body(attempt.neutralise("\n\n".join(parts)))
     approval = [f"Contract: {change.contract}", f"Approved-by: {change.approver}"]
     trailers = [*format_trailers(ticket), *approval, *notes.trailers, *attempt.sign_offs]
-    title = format_title(attempt, change.title)
+    title = _read_persons_title(attempt) or format_title(attempt, change.title)
     return attempt.neutralise(join_message(title, drop_claims(body), trailers))
+
+
+def _read_persons_title(attempt: Attempt) -> str:
+    api, pr = attempt.host.api, attempt.change.pr
+    title = find_persons_title(pr, api.get_pull(pr.number)) if api and pr else ""
+    return defuse_subject(one_line(title, 300))
 
 
 def _rebase(attempt: Attempt, tip: str, tree: str) -> str | None:

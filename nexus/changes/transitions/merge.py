@@ -75,6 +75,7 @@ def on_base_merged_in(ticket: Ticket, event: events.BaseMergedIn, _: Registry) -
         offered=(*change.offered, event.commits.head),
         may_push=event.commits.head,
         landing="",
+        enqueued="",  # the host's own queue drops a PR that conflicts, and it may enter again
     )
     if (times := ticket.strikes["updates"]) > _MAX_UPDATES:
         why = f"{ticket.base} moved on {times} times before the branch could be merged."

@@ -1,5 +1,6 @@
 """Commits and pull requests fit the repository's own conventions."""
 
+from tests.scenarios.hosted.project import on_github
 from tests.scenarios.test_merge_queue import queue_up
 from tests.world import Feature, contract, propose, put
 
@@ -74,3 +75,18 @@ def test_a_change_lands_in_the_repositorys_style_with_its_explanation_and_credit
     credit = {ADA, "Co-authored-by: Maintainer <maintainer@example.com>", f"Signed-off-by: {BOT}"}
     assert {*credit, "Ticket: T-1", "Approved-by: maintainer"} <= set(message.splitlines())
     assert "eve" not in message.lower()
+
+
+@on_github
+def test_a_change_that_comes_back_after_its_approval_says_why_on_its_pr(project):
+    resolve = put({"weeks.py": "OTHER = 2\n\n\ndef answer():\n    return 1\n"})
+    project.world.play("weeks", revise=f"{resolve}git commit -qam Resolve; h handoff write")
+    project.run("weeks", merge=False)
+    project.push("trunk", {"weeks.py": "OTHER = 2\n"})
+    note = "> It came back after its approval. trunk has moved on, and conflicts in weeks.py."
+
+    assert project.openflows("approve", "T-1", "--json").states == ["revising"]
+    assert note in project.status(project.pull["number"])
+
+    assert project.run(merge=False).states == ["approved"]
+    assert project.sentinel_reviews()[-1]["body"].split("\n\n")[1] == note

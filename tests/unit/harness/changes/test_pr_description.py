@@ -5,6 +5,7 @@ import pytest
 from harness.changes.pr_description import describe_pull_request
 from harness.contracts.contract import parse_contract
 from harness.hosts.api import MAX_BODY_CHARACTERS
+from harness.hosts.markdown import keep_ticks
 from harness.tickets.ticket import Ticket
 from tests.github_double.prose import closed_by, mentioned, prose
 from tests.world import contract
@@ -77,3 +78,12 @@ def test_the_longest_description_fits():
     body = describe(template, "fix #1 " * 8000, "*[\n\n" * 1000)
 
     assert len(body) <= MAX_BODY_CHARACTERS
+
+
+def test_only_a_persons_ticks_are_carried_into_a_new_description():
+    new = describe(TEMPLATE)
+    earlier = describe(TEMPLATE, "Goal.\n\n- [x] New feature", "- [x] New feature")
+
+    assert keep_ticks(new, earlier) == new
+    ticked = keep_ticks(new, earlier.replace("- [ ] Bug fix", "- [X] Bug fix"))
+    assert ticked == new.replace("- [ ] Bug fix", "- [x] Bug fix")
