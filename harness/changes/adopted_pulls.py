@@ -15,7 +15,8 @@ FIX_IS_READY = "The fix is ready, and OpenFlows may not push to this PR's branch
 
 
 def waits_for_author(ticket: Ticket) -> bool:
-    return ticket.reason.startswith(FIX_IS_READY) and not ticket.finished
+    reason = ticket.reason.removeprefix(str(ticket.facts.get("came_back", ""))).lstrip()
+    return reason.startswith(FIX_IS_READY) and not ticket.finished
 
 
 def deliver_commits(attempt: Attempt, theirs: str) -> PushNeedsApproval | Blocked | None:

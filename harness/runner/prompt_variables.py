@@ -117,4 +117,6 @@ def format_check_command(check: Check) -> str:
 
 
 def with_common_variables(prompt: PromptTemplate) -> PromptTemplate:
-    return PromptTemplate(prompt.path, {**_COMMON_VARIABLES, **prompt.variables})
+    return PromptTemplate(
+        prompt.path, {**_COMMON_VARIABLES, **prompt.variables}, prompt.is_optional
+    )

@@ -87,9 +87,13 @@ def format_merge_message(attempt: Attempt) -> str:
 
 
 def _read_persons_title(attempt: Attempt) -> str:
-    api, pr = attempt.host.api, attempt.change.pr
-    title = find_persons_title(pr, api.get_pull(pr.number)) if api and pr else ""
-    return defuse_subject(one_line(title, 300))
+    """Return the PR's title if a person wrote it, since that is not ours to restyle."""
+    api, change = attempt.host.api, attempt.change
+    if not (api and change.pr):
+        return ""
+    pull = api.get_pull(change.pr.number)
+    title = pull.title if change.adopted else find_persons_title(change.pr, pull)
+    return defuse_subject(one_line(attempt.neutralise(title), 300))
 
 
 def _rebase(attempt: Attempt, tip: str, tree: str) -> str | None:

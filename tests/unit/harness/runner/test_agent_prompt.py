@@ -3,11 +3,12 @@
 import pytest
 
 from harness.config.repo_config import Check
-from harness.prompts.snapshot import PromptLibrarySnapshot
+from harness.prompts.snapshot import PromptLibrarySnapshot, shipped_prompts
 from harness.prompts.templates import PromptTemplate, render_template
 from harness.runner.agent_prompt import AgentPrompt
 from harness.runner.carried_conversation import is_worth_carrying
 from harness.runner.prompt_variables import format_check_command
+from harness.tickets.ticket import Ticket
 
 
 def render(template, body):
@@ -72,3 +73,22 @@ def test_a_new_steps_title_does_not_bring_back_the_section_before_it():
     first, second = (AgentPrompt(f"## Guide\nLong.\n# {step}\nDo.\n", ()) for step in ("A", "B"))
 
     assert second.without(first.section_hashes) == ("# B\nDo.\n", ["Guide"])
+
+
+@pytest.mark.parametrize(
+    ("feedback", "listed"),
+    [
+        (["1. One.\n2. Two."], "1. One.\n2. Two."),
+        (
+            ["1.5 is wrong.", "1. One.\n2. Two."],
+            "1. 1.5 is wrong.\n2. Each of these:\n   1. One.\n   2. Two.",
+        ),
+    ],
+)
+def test_feedback_that_has_numbers_of_its_own_is_not_numbered_twice(feedback, listed):
+    ticket = Ticket(
+        id="T-1", tenant="t", flow="f", title="t", base="b", branch="x", feedback=feedback
+    )
+    template = PromptTemplate("shared/feedback.md", {"ticket": Ticket})
+
+    assert render_template(shipped_prompts(), template, {"ticket": ticket}).text.strip() == listed
