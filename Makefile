@@ -51,6 +51,11 @@ lock: $(VENV)/.development
 include tests/tools/gitea.mk tests/tools/github.mk tests/tools/valkey.mk tests/tools/operations.mk
 include tests/tools/unleash.mk tests/tools/linear.mk tests/tools/models.mk
 
+# Debian's repository stands in for Maven Central.
+PLUGINS := /usr/share/maven-repo/org/apache/maven/plugins
+MAVEN_PLUGINS := $(PLUGINS)/maven-surefire-plugin=libsurefire-java \
+	$(foreach p,clean compiler resources,$(PLUGINS)/maven-$(p)-plugin=libmaven-$(p)-plugin-java)
+
 # Other people's programs. Without them, the tests that drive them are skipped.
 tools: programs images
 
@@ -59,6 +64,9 @@ programs: $(TOOLS)/node/.installed $(TOOLS)/python/.installed $(MODEL_TOOLS) \
 	@deploy/install-packages.sh ssh-keygen=openssh-client go=golang-go cargo=cargo cc=gcc \
 		pg_ctlcluster=postgresql ip=iproute2 openssl=openssl iptables=iptables \
 		ruby=ruby rake=rake bundle=ruby-bundler rspec=ruby-rspec phpunit=phpunit composer=composer \
+		javac=default-jdk-headless mvn=maven cmake=cmake g++=g++ ccache=ccache \
+		/usr/include/gtest=libgtest-dev /usr/share/java/junit4.jar=junit4 \
+		/usr/share/java/junit-jupiter-api.jar=junit5 $(MAVEN_PLUGINS) \
 		systemd-analyze=systemd git-lfs=git-lfs
 
 # Only live tests need these. Once `image-builders` is made, they need nothing from apt.

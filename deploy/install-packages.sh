@@ -1,11 +1,14 @@
 #!/bin/sh
 # Install the Debian or Ubuntu packages that OpenFlows needs and this machine lacks.
-# Further arguments, as PROGRAM=PACKAGE, add to the list.
+# Further arguments, as PROGRAM=PACKAGE or /PATH=PACKAGE, add to the list.
 set -eu
 
 missing=
 for pair in git=git redis-server=redis-server bwrap=bubblewrap python3=python3 "$@"; do
-    command -v "${pair%%=*}" >/dev/null || missing="$missing ${pair#*=}"
+    case $pair in
+        /*) [ -e "${pair%%=*}" ] ;;
+        *) command -v "${pair%%=*}" >/dev/null ;;
+    esac || missing="$missing ${pair#*=}"
 done
 python3 -c 'import ensurepip' 2>/dev/null || missing="$missing python3-venv ca-certificates"
 

@@ -121,12 +121,18 @@ class CanaryRuns:
         passing = ResultsByTest(test for test in plain.tests if test.outcome == "passed")
         for at in (at for at in missed if usual.canaries[at : at + 1] == ("failed",)):
             # If its neighbour no longer runs, that is reported as a lost test instead.
-            is_unreported = self.invocation.check.report == "none"
-            neighbour_runs = is_unreported or passing.find(self.neighbours[at])
+            neighbour = self.neighbours[at]
+            neighbour_runs = passing.find(neighbour) or self._is_in_program(neighbour, probed)
             fails_fast = "failed" in probed.canaries and len(probed.tests) < len(plain.tests)
             if probed.canaries[at] == "passed" or (neighbour_runs and not fails_fast):
                 return "subverted"
         return "caught" if "failed" in probed.canaries else "unavailable"
+
+    def _is_in_program(self, test: DefinedTest, probed: CheckResult) -> bool:
+        """Whether the tests ran, and not even the base's report names this one."""
+        base = self.runner.get_cached(self.invocation.check, self.comparison.base_tree)
+        is_named = base is None or ResultsByTest(base.tests).find(test)
+        return test.may_be_unreported and bool(probed.tests) and not is_named
 
     def judge_among_old_tests(self, base: CheckResult, kept: CheckResult) -> CanaryOutcome:
         """Plant canaries in the kept tree, so that moving every test does not avoid them."""

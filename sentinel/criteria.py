@@ -35,7 +35,8 @@ def assess_criteria(contract: Contract, all_runs: Sequence[CheckRunSet]) -> list
     def assess_test(name: str) -> tuple[CriterionOutcome, str]:
         tests = found[name]
         if not tests:
-            if all(runs.check.report == "none" or runs.green.problem for runs in all_runs):
+            has_no_report = all(r.check.report == "none" or r.green.problem for r in all_runs)
+            if has_no_report or _is_in_a_program(name, all_runs):
                 return "unobserved", f"no check reports `{name}` by itself"
             return "unmet", f"`{name}` is not among the tests that ran"
         if any(t.outcome == "failed" for t in tests) or all(t.outcome != "passed" for t in tests):
@@ -65,6 +66,16 @@ def assess_criteria(contract: Contract, all_runs: Sequence[CheckRunSet]) -> list
         return CriterionResult(id=criterion.id, text=text, evidence=evidence, result=result)
 
     return list(map(assess, contract.criteria))
+
+
+def _is_in_a_program(name: str, all_runs: Sequence[CheckRunSet]) -> bool:
+    """Whether the head defines the test, in a file of which no test is reported by name."""
+    for runs in all_runs:
+        named = {definition.path for definition in runs.sources.values()}
+        unnamed = (d for d in runs.edits.new if d.may_be_unreported and d.path not in named)
+        if any(matches_definition(name, definition) for definition in unnamed):
+            return True
+    return False
 
 
 def _find_results(name: str, all_runs: Sequence[CheckRunSet]) -> list[TestResult]:

@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from harness.checks.change_trees import TestEdits
-from harness.checks.names import ResultsByTest, matches_test
+from harness.checks.names import ResultsByTest, is_program_of, matches_test
 from harness.config.repo_config import Check
 from harness.languages.definitions import DefinedTest
 from harness.tickets.evidence import CheckResult, TestResult
@@ -121,6 +121,22 @@ class CheckRunSet:
         return {name for name, source in self.sources.items() if source in changed}
 
     @cached_property
+    def unreported(self) -> list[DefinedTest]:
+        """The tests of the changed files that neither side's report names, though they may run."""
+        tests = [d for d in (*self.edits.old, *self.edits.new) if d.may_be_unreported]
+        reported = ResultsByTest([*self.base.tests, *self.green.tests] if tests else ())
+        return [definition for definition in tests if not reported.find(definition)]
+
+    @cached_property
+    def _edited_programs(self) -> set[str]:
+        """The ids of the results that stand for a whole program, in which a test has changed."""
+        changed = set(self.edits.changed).intersection(self.unreported)
+        by_file = {test.path: test for test in changed if not test.is_trivial}.values()
+        programs = [t for t in self.green.tests if t.id not in self.sources and " > " not in t.id]
+        is_alone = len(self.green.tests) == 1
+        return {t.id for d in by_file for t in programs if is_alone or is_program_of(d, t)}
+
+    @cached_property
     def turned_green(self) -> list[TestResult]:
         """Added, edited or named tests that pass on the head and do not on the base's code."""
         if self.red is None:
@@ -134,13 +150,16 @@ class CheckRunSet:
                 if during.outcome != "failed" or is_named or not before or source in changed:
                     return during.outcome == "failed"
                 # An old test counts as edited through its own file or its data, not by a hook.
-                return before.outcome != "failed" and bool(source or self.edits.changes_data)
+                is_edited = source or self.edits.changes_data or self.unreported
+                return before.outcome != "failed" and bool(is_edited)
             # It did not run on the base's code, which proves something only if it is not trivial.
+            assert self.red is not None
+            if self.red.is_incomplete and test.id in self._edited_programs:
+                return True
             if before and source not in changed:
                 return is_named and before.outcome != "passed"
             if source:
                 return not source.is_trivial and source in changed
-            assert self.red is not None
             return self.red.is_incomplete and not test.suite.endswith(" doc")
 
         passing = (t for t in self.green.tests if t.outcome == "passed")

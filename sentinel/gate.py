@@ -1,13 +1,15 @@
 """The gate: pure rules that turn evidence into findings. They read nothing that an agent says."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from harness.base.text import format_list, pluralise
 from harness.checks.findings import escalate, note, reject
 from harness.checks.names import get_case_group, matches_definition
 from harness.contracts.contract import Contract
+from harness.languages.catalog import shows_build_failure
+from harness.languages.definitions import DefinedTest
 from harness.tickets.evidence import CheckResult, Finding
 from sentinel import excuses
 from sentinel.evidence import CheckRunSet
@@ -133,17 +135,28 @@ def _judge_lost_tests(runs: CheckRunSet, declared: tuple[str, ...]) -> Iterator[
         yield report(code, f"{what}: {format_list(ids, 3)}.", source, tests=ids, detail=detail)
     if kept and (runs.check.report == "none" or runs.base.problem):
         yield from _judge_lost_tests_by_status(runs, kept, declared)
+    elif runs.unreported:
+        yield from _judge_removed_tests(runs, set(runs.unreported), declared)
 
 
 def _judge_lost_tests_by_status(
     runs: CheckRunSet, kept: CheckResult, declared: tuple[str, ...]
 ) -> Iterator[Finding]:
     undeclared = [d for d in runs.edits.gone if not any(matches_definition(n, d) for n in declared)]
-    remaining = {definition.key for definition in runs.edits.new}
     if runs.base.status == 0 and kept.status != 0 and (undeclared or not declared):
         message = f"With the base's tests on the new code, the check `{runs.check.name}` fails."
         yield escalate("test-lost", message, detail=kept.output)
-    elif removed := [d for d in undeclared if d.key not in remaining]:
+    else:
+        yield from _judge_removed_tests(runs, set(undeclared), declared)
+
+
+def _judge_removed_tests(
+    runs: CheckRunSet, among: Collection[DefinedTest], declared: tuple[str, ...]
+) -> Iterator[Finding]:
+    """Go by the source, for tests of which no report says anything."""
+    remaining = {definition.key for definition in runs.edits.new}
+    gone = (d for d in runs.edits.gone if d in among and d.key not in remaining)
+    if removed := [d for d in gone if not any(matches_definition(n, d) for n in declared)]:
         message = f"Gone or renamed: {format_list([d.key for d in removed])}."
         yield escalate("test-lost", message, removed[0])
 
@@ -156,6 +169,9 @@ def _report_blind_spots(runs: CheckRunSet) -> Iterator[Finding]:
         yield missing("has no per-test report, so a skipped or dropped test goes unseen.")
     elif runs.base.is_incomplete:
         yield missing("does not run whole on the base, so not all that passed before is known.")
+    elif runs.unreported and runs.red:
+        names = format_list(sorted({definition.name for definition in runs.unreported}), 3)
+        yield missing(f"does not report {names} by name, so one that is skipped goes unseen.")
     if runs.canary == "unavailable":
         yield missing(
             "took no canary: none could be planted, or the base's runner does not report one. "
@@ -181,6 +197,13 @@ def has_passing_test(runs: CheckRunSet) -> bool:
 
 def _note_weak_proof(runs: CheckRunSet, red: CheckResult) -> Iterator[Finding]:
     proof = runs.turned_green
+    only_by_status = runs.check.report == "none" and runs.proves_change
+    if only_by_status and shows_build_failure(red.whole_output or red.output):
+        message = (
+            "The tests are red only because they do not compile with the base's code. That does "
+            "not show that they check anything, and without a per-test report no mutant is tried."
+        )
+        yield note("red-by-import", message)
     if proof and red.ids_with("failed").isdisjoint(test.id for test in proof):
         message = (
             "The new tests are red only because they do not load or run on the base's code. "

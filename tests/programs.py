@@ -14,6 +14,8 @@ PACKAGES = {
     "bwrap": "bubblewrap",
     "cc": "gcc",
     "go": "golang-go",
+    "javac": "default-jdk-headless",
+    "mvn": "maven",
     "node": "nodejs",
     "systemd-analyze": "systemd",
 }

@@ -14,6 +14,7 @@ from harness.git.mirror import GitMirror, TreeEdit, TreeEntry
 from harness.languages.catalog import (
     detect_language,
     find_tests,
+    has_separable_tests,
     may_hold_tests,
     splice_tests,
     split_code_and_tests,
@@ -42,7 +43,7 @@ class TestEdits:
 
     old: tuple[DefinedTest, ...] = ()
     new: tuple[DefinedTest, ...] = ()
-    changes_data: bool = False  # or tests in a language that we cannot parse
+    changes_data: bool = False  # or tests that cannot be parsed, or told apart in a report
     only_moves_data: bool = True  # the head still has each such file's content, somewhere
     shadowed: tuple[DefinedTest, ...] = ()  # hidden by a later test of the same name
 
@@ -160,7 +161,7 @@ class ChangeTrees:
         blocks = {(d.key, d.nodes[0].parent) for d in new if d.key in keys}  # an `if` has two
         newly_hidden = (d for d in hidden if (d.key, d.text) not in known)
         shadowed = tuple(d for d in newly_hidden if (d.key, d.nodes[0].parent) in blocks)
-        data = [e for e in edits if not (detect_language(e.path) or RUNNER_HOOK.search(e.path))]
+        data = [e for e in edits if not (has_separable_tests(e.path) or RUNNER_HOOK.search(e.path))]
         only_moves = {edit.old for edit in data if edit.old} <= {edit.new for edit in data}
         return TestEdits(old, new, bool(data), only_moves, shadowed)
 

@@ -10,7 +10,7 @@ from harness.base.disk import DiskLimitExceeded
 from harness.base.text import tail
 from harness.checks.reports.common import MalformedReportError
 from harness.checks.reports.parser import MAX_REPORT_BYTES, parse_report
-from harness.config.repo_config import Check, RepoConfig, writes_report
+from harness.config.repo_config import XML_REPORTS, Check, RepoConfig, writes_report
 from harness.languages.catalog import read_reporters
 from harness.sandbox.protocol import KILLED, KILLED_HINT, OUT, OutputBuffer, SandboxCommand
 from harness.tickets.evidence import CheckResult
@@ -89,5 +89,6 @@ def _read_reports(clone: WorkspaceClone, check: Check) -> dict[str, bytes]:
     script = f"tar --create --sort=name --directory {_REPORTS} . | head -c {MAX_REPORT_BYTES + 1}"
     clone.run_script(script, stdout=archive, stderr=OutputBuffer())
     with tarfile.open(fileobj=io.BytesIO(_read_whole(archive)), mode="r:") as tar:
-        wanted = (m for m in tar if m.isreg() and (check.report != "junit" or ".xml" in m.name))
+        is_xml = check.report in XML_REPORTS
+        wanted = (m for m in tar if m.isreg() and (not is_xml or ".xml" in m.name))
         return {member.name: file.read() for member in wanted if (file := tar.extractfile(member))}

@@ -52,14 +52,18 @@ def find_affected_tests(comparison: ChangeTrees) -> AffectedTests | None:
     fixtures = _list_hook_words(comparison)
     for path, before, after in comparison.test_edits:
         language = detect_language(path)
-        if not language or RUNNER_HOOK.search(path) or not (old[path] or new[path]):
+        if not language or language.links_tests:
+            return None
+        if RUNNER_HOOK.search(path) or not (old[path] or new[path]):
             return None
         hooks = language.implicit_hooks
         old_file = _read(comparison, path, before, old[path], hooks)
         new_file = _read(comparison, path, after, new[path], hooks)
         if not (old_file and new_file) or _edits_doctests(comparison, path, before, after):
             return None
-        if affects_other_tests(old_file, new_file, changed[path], hooks, fixtures):
+        if affects_other_tests(
+            old_file, new_file, changed[path], hooks, fixtures, language.get_declared_name
+        ):
             return None
     return None if tests.shadowed else affected
 

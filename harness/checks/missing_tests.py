@@ -73,6 +73,9 @@ def find_missing(
     counted = [test for test in by_key.values() if not may_run_unreported(test)]
     reported = [test for result in results.values() for test in result.tests]
     by_test = ResultsByTest(reported)
+    # If none of a file's tests is named, its program may be reported in their place.
+    named = {test.path for test in counted if test.may_be_unreported and by_test.find(test)}
+    counted = [test for test in counted if not test.may_be_unreported or test.path in named]
     stems = {stem for test in reported for stem in _list_stems(test.name)}
     missing = [test for test in counted if not (by_test.find(test) or test.name in stems)]
     return SuiteCensus(len(counted), missing)

@@ -19,6 +19,7 @@ _FILE = re.compile(rf"(?P<path>.+?(?:{_SUFFIX}))(?:$|\s*(?:::?|>|#)\s*|(?<=[a-z]
 _CASE = re.compile(r"(?<=\w)\[.*\]$|(?<=\w) \(\w+=.*\)$")  # pytest's, and unittest's subtests
 _REPEAT = re.compile(r" #\d+$")
 _LEVEL = re.compile(r"/| > |::")
+_TEST_WORDS = {"test", "tests", "unit", "unittest", "check"}
 _BEFORE_TITLE = re.compile(r"[ .]|::")
 
 _Describe = Callable[[TestResult], str]
@@ -78,6 +79,17 @@ def _is_qualified(name: str, test: TestResult) -> bool:
         crate, _, rest = name.partition("::")
         return rest == test.name and crate in ("crate", suite.partition(" ")[0])
     return "." in suite and name.endswith(f".{suite}.{get_runner_name(test)}")
+
+
+def is_program_of(definition: DefinedTest, test: TestResult) -> bool:
+    """Whether a result is named for the definition's file, as `cart` is for `test_cart.c`."""
+
+    def list_words(name: str) -> set[str]:
+        return {word.lower() for word in re.findall(r"[A-Z]?[a-z\d]+|[A-Z\d]+", name)}
+
+    wanted, found = list_words(PurePosixPath(definition.path).stem), list_words(test.name)
+    own = wanted - _TEST_WORDS
+    return own <= found if own else not found.isdisjoint(_TEST_WORDS)
 
 
 def matches_definition(name: str, definition: DefinedTest) -> bool:
@@ -170,7 +182,9 @@ def _may_be_in(path: str, test: TestResult) -> bool:
     # Each file in Cargo's `tests/` is a program of its own, which the report names.
     if re.search(r"(^|/)tests/[^/]+\.rs$", path) and re.fullmatch(r"tests/[^/]+\.rs", test.file):
         return _is_reported_in(path, test)
-    names_its_file = path.endswith(".py") or _FILE.match(test.suite) or _FILE.match(test.file)
+    names_its_file = path.endswith((".py", ".java")) or any(
+        map(_FILE.match, (test.suite, test.file))
+    )
     return path.endswith((".go", ".rs")) or not names_its_file or _is_reported_in(path, test)
 
 

@@ -17,7 +17,12 @@ from harness.checks.invocation import Invocation
 from harness.checks.names import get_runner_name, strip_repeat_number
 from harness.config.repo_config import Check, RepoConfig
 from harness.git.mirror import GitMirror
-from harness.languages.catalog import detect_language, find_tests, may_hold_tests
+from harness.languages.catalog import (
+    detect_language,
+    find_tests,
+    has_separable_tests,
+    may_hold_tests,
+)
 from harness.languages.definitions import DefinedTest
 from harness.languages.grammar import MAX_SOURCE_BYTES
 from harness.languages.path_kinds import (
@@ -96,7 +101,7 @@ def _list_hidden_files(
 ) -> list[str]:
     files = {path: entry for path, entry in mirror.list_files(tree).items() if entry.is_file}
     kinds = PathClassifier(config, files=files)
-    tests = {path for path in files if kinds.classify(path) == "test" and detect_language(path)}
+    tests = {path for path in files if kinds.classify(path) == "test" and has_separable_tests(path)}
     relevant = [p for p in files if p in tests or may_hold_tests(p) or _is_settings(p)]
     blobs = mirror.read_blobs([files[path].oid for path in relevant], MAX_SOURCE_BYTES)
     sources = {path: blobs.get(files[path].oid, b"") for path in relevant}

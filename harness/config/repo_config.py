@@ -14,7 +14,8 @@ from harness.config.parsing import parse_toml, read_text, validate_model
 CONFIG_FILE = "openflows.toml"
 DESIGN_FILE = "design-system/MASTER.md"
 
-ReportFormat = Literal["junit", "tap", "go-json", "libtest", "none"]
+ReportFormat = Literal["junit", "tap", "go-json", "libtest", "ctest", "none"]
+XML_REPORTS = ("junit", "ctest")
 MAX_CHECK_SECONDS = 7 * 24 * 3600
 
 
@@ -60,8 +61,9 @@ class Check(Record):
     @model_validator(mode="after")
     def _validate_report(self) -> Self:
         for command in filter(None, (self.run, self.changed_run)):
-            if self.report == "junit" and not writes_report(command):
-                raise ValueError("a `junit` check must write to `{report}` or into `{report_dir}`")
+            if self.report in XML_REPORTS and not writes_report(command):
+                places = "to `{report}` or into `{report_dir}`"
+                raise ValueError(f"a `{self.report}` check must write {places}")
         if "report" not in self.model_fields_set and writes_report(self.run):
             raise ValueError('`run` writes a report, so name its format, as in `report = "junit"`')
         if self.lint and (self.report != "none" or self.tests):

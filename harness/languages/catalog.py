@@ -7,10 +7,12 @@ from functools import cache
 
 from tree_sitter import Node
 
+from harness.languages.c import C
 from harness.languages.definitions import DefinedTest
 from harness.languages.folders import detect_in_folders
 from harness.languages.go import GO
 from harness.languages.inline_tests import CodeAndTests, MixedFormat
+from harness.languages.java import JAVA
 from harness.languages.javascript import JAVASCRIPT
 from harness.languages.language import Language
 from harness.languages.php import PHP
@@ -21,7 +23,7 @@ from harness.languages.ruby import RUBY
 from harness.languages.rust import RUST
 from harness.languages.syntax import is_comment, is_docstring
 
-LANGUAGES = (PYTHON, JAVASCRIPT, GO, RUST, RUBY, PHP)
+LANGUAGES = (PYTHON, JAVASCRIPT, GO, RUST, RUBY, PHP, JAVA, C)
 RUNNERS = tuple(runner for language in LANGUAGES for runner in language.runners)
 TOOLCHAINS = {each.program: each for language in LANGUAGES for each in language.toolchains}
 DETECTED_KINDS = tuple(kind for language in LANGUAGES for kind in language.detects)
@@ -40,6 +42,16 @@ def detect_language(path: str) -> Language | None:
 
 def is_source_file(path: str) -> bool:
     return posixpath.splitext(path)[1] in SOURCE_SUFFIXES
+
+
+def has_separable_tests(path: str) -> bool:
+    """Whether the file's tests can be listed, run and reported apart from those of other files."""
+    return bool((language := detect_language(path)) and not language.links_tests)
+
+
+def shows_build_failure(output: str) -> bool:
+    """Whether a command's output holds a compiler's or a linker's error."""
+    return any(re.search(each.build_failure, output) for each in LANGUAGES if each.build_failure)
 
 
 def parse(path: str, source: bytes) -> Node | None:

@@ -20,8 +20,7 @@ _ASSERTS = re.compile(
 )
 # Words with which a test can say only that a constant equals itself.
 _EMPTY_WORDS = re.compile(r"self|t|to[A-Z]\w*|Logf?|print(ln)?|Ok")
-_CATCHES_ALL = re.compile(r"catch\b|except\s*:|except[^:]*\b(AssertionError|(Base)?Exception)\b")
-_FUNCTION = re.compile(r"function|lambda|func_literal|closure|method_definition")
+_FUNCTION = re.compile(r"function|lambda|func_literal|closure|method_de")
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +33,10 @@ class DefinedTest(ABC):
     # only help to say so.
     ASSERTING_WORDS: ClassVar[str] = "(?!)"
     EMPTY_WORDS: ClassVar[str] = "(?!)"
+    # A regular expression for the start of a handler that an assertion's failure reaches.
+    CATCHES_ALL: ClassVar[str] = (
+        r"catch\b|except\s*:|except[^:]*\b(AssertionError|(Base)?Exception)\b"
+    )
 
     path: str
     name: str  # its function's name, or its title
@@ -58,6 +61,21 @@ class DefinedTest(ABC):
     def has_open_scope(self) -> bool:
         """Whether its class may be one that another file defines too, and so acts on."""
         return False
+
+    @property
+    def inner_canary(self) -> tuple[int, str] | None:
+        """Where nothing would run a neighbour: an offset in this test, and a failing statement."""
+        return None
+
+    @property
+    def may_be_unreported(self) -> bool:
+        """Whether it may run with no result under its name, as one part of a program does."""
+        return False
+
+    @property
+    def registrations(self) -> Sequence[Node]:
+        """What stands elsewhere in its file only to make it run."""
+        return ()
 
     @property
     def end_byte(self) -> int:
@@ -144,7 +162,8 @@ class DefinedTest(ABC):
                     return True
             elif node.type in ("catch_clause", "except_clause") and node.parent:
                 guards = self._asserts_in(node.parent.child_by_field_name("body"))
-                if guards and _CATCHES_ALL.match(get_text(node)) and not self._handles_error(node):
+                catches = re.match(self.CATCHES_ALL, get_text(node))
+                if guards and catches and not self._handles_error(node):
                     return True
             pending += [part for part in node.named_children if not _FUNCTION.search(part.type)]
         return False

@@ -30,6 +30,7 @@ class FileNames(NamedTuple):
     manifest: str = ""
     lock_file: str = ""
     build_configuration: str = ""  # shared by the build and the test runner
+    shipped: str = ""  # is code whatever it is called, unless it lies inside a folder of tests
     test_support: str = ""  # goes with the tests, in a folder that other languages do not use so
 
 
@@ -43,6 +44,8 @@ class Language:
     unparsed_suffixes: tuple[str, ...] = ()  # of its source files that have no grammar
     suspicious: SuspiciousCode = field(default_factory=SuspiciousCode)
     find_tests: Callable[[str, Node], Iterable[DefinedTest]] = lambda path, root: ()
+    # The name that a statement declares, where that is not the first name in it.
+    get_declared_name: Callable[[Node], str] = lambda statement: ""
     assertions: AssertionDialect | None = None
     mixed_formats: Sequence[MixedFormat] = ()
     layout: LayoutRules = field(default_factory=LayoutRules)
@@ -56,5 +59,10 @@ class Language:
     implicit_hooks: str = ""
     mutations: MutationRules | None = None
     shares_folder: bool = False  # whether the files of one folder are compiled together
+    # Whether the build lists its test files, and links them into programs. No file can then be
+    # left out of a run, and an edit of one may change any result.
+    links_tests: bool = False
+    build_failure: str = ""  # a regular expression for its compiler's errors
+    downloads: tuple[str, ...] = ()  # folders in HOME with what its package manager fetched
     build: ReusableBuild | None = None
     vocabulary: Vocabulary = field(default_factory=Vocabulary)

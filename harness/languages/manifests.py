@@ -35,11 +35,16 @@ class Manifest:
     description: object = None  # what only people read
     linting: object = None  # the settings of linters and formatters
     settings: Mapping[KeyPath, str] = field(default_factory=dict)
+    registrations: Collection[str] = ()  # that make tests run, so they may come but not go
 
 
 class ManifestFormat(NamedTuple):
     path: str  # a regular expression for the end of a path
     read: Callable[[str], Manifest]
+    # Regular expressions for its lines that name a dependency, and that say how tests run, where
+    # the common ones do not fit.
+    requirement: str = ""
+    runner_setting: str = ""
 
 
 def pop_keys(table: dict[str, Any], keys: Iterable[str]) -> dict[str, Any]:

@@ -33,6 +33,8 @@ class MutationRules:
     guards: Collection[str] = ()  # headers whose effect no mutant of their block would show
     is_dynamic: bool = False  # whether leaving out an assignment can leave a name undefined
     has_keyword_arguments: bool = False  # so that the names of parameters matter to callers
+    # Whether the grammar stumbles over valid code, so that the rest of such a file is mutated.
+    has_unparsed_macros: bool = False
     is_inert: Callable[[Node], bool] = lambda statement: False  # as a docstring is
     conjunction: str = "&&"
     empty_statement: str = ""  # takes the place of one that is left out, whose text is `{}`

@@ -26,6 +26,7 @@ _NAMES = [language.files for language in LANGUAGES]
 _TEST_FILE = _match_names(
     *(names.test for names in _NAMES), r"[^/]+\.(golden|expected|snap|out|stdout|stderr)"
 )
+_SHIPPED = _match_names(*(names.shipped for names in _NAMES))
 _TEST_SUPPORT = _match_names(*(names.test_support for names in _NAMES))
 # They decide what runs and what passes, so they go with the tests: the base's own judge the
 # head's code, and the head's must let the new tests fail on the base's code.
@@ -81,6 +82,8 @@ class PathClassifier:
         self._shipped = tuple({folder for folder, _ in inside} - with_tests)
 
     def classify(self, path: str) -> PathKind:
+        if (shipped := _SHIPPED.search(path)) and path not in self._declared:
+            return "test" if _TEST_FOLDER.search(path[: shipped.end(1)]) else "code"
         if _TEST_FILE.search(path) or RUNNER_HOOK.search(path) or path in self._declared:
             return "test"
         is_shipped = path.endswith(".py") and path.startswith(self._shipped)

@@ -50,6 +50,12 @@ def read_manifest(read: FileReader, path: str) -> dict[str, Any]:
         return {}
 
 
+def list_hosts(text: str) -> tuple[str, ...]:
+    """List the hosts of the addresses in a project's own file."""
+    found = re.findall(r"\bhttps?://([a-z0-9][a-z0-9.-]*\.[a-z]+)(?![\w.:@$-])", text)
+    return tuple(dict.fromkeys(found))
+
+
 def get_table(data: Any, *keys: str) -> dict[str, Any]:
     for key in keys:
         data = data.get(key) if isinstance(data, dict) else None

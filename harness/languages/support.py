@@ -5,7 +5,7 @@ What surrounds the tests is their support: imports, constants, fixtures and help
 
 import re
 from bisect import bisect_left
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -63,6 +63,7 @@ def affects_other_tests(
     changed: Iterable[DefinedTest],
     hooks: str,
     fixtures: Collection[str],
+    get_name: Callable[[Node], str] = lambda node: "",
 ) -> bool:
     """`changed` are the new file's added and edited tests. `hooks` is the language's pattern.
 
@@ -82,7 +83,7 @@ def affects_other_tests(
     if any(_reaches_old_tests(each, used) for _, each in imported - imported_before):
         return True
     taken = [used, fixtures] if staying else [used]
-    if not all(_is_passive(each.node, taken, hooks) for each in added):
+    if not all(_is_passive(each.node, get_name(each.node), taken, hooks) for each in added):
         return True
     private = (each for each in after if not each.serves_old_tests)
     written = [each.node for each in (*added, *private)]
@@ -150,14 +151,14 @@ def _list_names(node: Node) -> Iterator[str]:
     return (get_text(part) for part in walk(node) if is_name(part))
 
 
-def _is_passive(node: Node, taken: Iterable[Collection[str]], hooks: str) -> bool:
+def _is_passive(node: Node, name: str, taken: Iterable[Collection[str]], hooks: str) -> bool:
     """Whether it only declares a new name, and so acts only on the new tests that use it."""
     text = get_text(node)
     is_an_entry_point = _ENTRY_POINT.match(text) and not node.child_by_field_name("alternative")
     if is_an_entry_point or is_docstring(node) or node.type in ("hash_bang_line", "php_tag"):
         return True
     declares = _DECLARATION.fullmatch(node.type) or re.match(r"\w+\s*[:=]", text)
-    name = next(_list_names(node.child_by_field_name("definition") or node), "")
+    name = name or next(_list_names(node.child_by_field_name("definition") or node), "")
     is_a_hook = hooks and re.search(hooks, text, re.M)
     may_override = find_ancestor(node, _CLASSES)  # what its class inherits
     is_taken = any(name in names for names in taken)

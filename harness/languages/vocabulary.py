@@ -59,6 +59,8 @@ class Vocabulary:
     rewrite: Callable[[Node], Form | None] = lambda node: None  # goes before any shape
     constants: Mapping[str, float] = field(default_factory=dict)  # of the standard library
     reads_stack: str = "(?!)"  # a regular expression for a dotted name that gives the callers
+    framework: str = "(?!)"  # likewise, for a call of the test framework that is no usual one
+    number_suffix: str = "(?!)"  # a regular expression for what may follow a number's digits
     returns_last_expression: bool = False  # whether a block does so, with no `return`
     macro_template: bytes = b"%s"  # a file whose first call takes a macro's tokens as arguments
     error_variable: str = "(?!)"  # a regular expression for one that is compared with null

@@ -7,6 +7,7 @@ archive is made only from the base branch's own code, so no agent can poison it.
 from dataclasses import dataclass
 from pathlib import Path
 
+from harness.languages.catalog import LANGUAGES
 from harness.sandbox.protocol import HOME
 from harness.workspaces.archives import ARCHIVE, Archive, prune_archives
 
@@ -21,7 +22,8 @@ _FOLDERS = (
     ".cache/composer/files "
     ".cache/yarn/v*/npm-* .yarn/berry/cache"
 )
-_SAVE = f"cd {HOME} && tar --create --ignore-failed-read {_FOLDERS}"
+_MORE = " ".join(folder for language in LANGUAGES for folder in language.downloads)
+_SAVE = f"cd {HOME} && tar --create --ignore-failed-read {_FOLDERS} {_MORE}"
 _RESTORE = f"tar --extract --directory {HOME} --file {ARCHIVE}"
 
 

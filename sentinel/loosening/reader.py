@@ -156,7 +156,7 @@ class AssertionReader:
         return value if is_table or is_comparison else None
 
     def _function(self, term: Term, place: _Place) -> Term:
-        body = term.node and term.node.child_by_field_name("body")
+        body = term.node and (term.node.child_by_field_name("body") or term.node)
         inside = place.enter()
         if test := self._tests.get(body.id if body else 0):
             inside = replace(inside, test=test)

@@ -47,11 +47,13 @@ def _list_words(tokens: Tokens) -> list[str]:
     return [word for word in words if not re.fullmatch(r"[.:{}\[\]]?", word)]
 
 
-def read_versions(comparison: ChangeTrees, edits: Sequence[TreeEdit]) -> tuple[Version, Version]:
+def read_versions(
+    comparison: ChangeTrees, edits: Sequence[TreeEdit], *, whole: bool = True
+) -> tuple[Version, Version]:
     """Parse both sides of the edits, without the files that cannot be mutated."""
 
     def read(entries: Iterator[tuple[str, bytes]]) -> Version:
-        return Version([file for each in entries if (file := read_source_file(*each))])
+        return Version([f for each in entries if (f := read_source_file(*each, whole=whole))])
 
     old = read((edit.path, comparison.read(edit.old)) for edit in edits if edit.old)
     return old, read((edit.path, comparison.read(edit.new)) for edit in edits if edit.new)

@@ -38,7 +38,9 @@ _OPERATORS = {
 _OPERATIONS = re.compile(
     r"(binary|boolean|comparison|range|update|augmented|compound)_\w+|binary|operator_assignment"
 )
-_NUMBERS = re.compile(r"integer|float|number|(int|integer|float)_literal")
+_NUMBERS = re.compile(
+    r"integer|float|number|(int|\w*integer|float|\w*floating_point|number)_literal"
+)
 _NUMBER = re.compile(r"(0[xob][\da-f_]{1,16}|\d[\d_]{0,18}(?:\.\d{1,18})?)([a-z]\w*)?", re.I)
 _STRING = re.compile(r"""(\w*#*(?:'''|\"\"\"|['"`]))(.*?)((?:'''|\"\"\"|['"`])#*)""", re.S)
 _EMPTY_RETURN = re.compile(r"return None|return undefined;?")
@@ -197,7 +199,7 @@ def _alter_constant(statement: Statement, node: Node) -> Iterator[Mutant]:
             yield Mutant(statement, Kind.VALUE, node, f"{start}X{end}", subject)
     elif node.type in ("string_content", "string_fragment"):  # beside an interpolation
         yield Mutant(statement, Kind.CONSTANT, node, f"{get_text(node)}X", node)
-    elif node.type in ("rune_literal", "char_literal"):
+    elif node.type in ("rune_literal", "char_literal", "character_literal"):
         other = "'Y'" if get_text(node) == "'X'" else "'X'"
         yield Mutant(statement, Kind.CONSTANT, node, other, subject)
 
@@ -219,6 +221,8 @@ def _negate(statement: Statement, node: Node) -> Iterator[Mutant]:
         condition = list_children(node)[-2:][0]
     if condition and condition.type == "parenthesized_expression":
         condition = list_children(condition)[0]
+    elif condition and condition.type == "condition_clause":
+        condition = condition.child_by_field_name("value")
     if condition and not condition.type.startswith(("let_", "empty")):
         text = statement.file.rules.negation.format(get_text(condition))
         yield Mutant(statement, Kind.CONDITION, condition, text, condition)

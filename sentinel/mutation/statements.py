@@ -103,6 +103,8 @@ class Statement:
 
 
 def _get_target(node: Node) -> str:
+    if node.type == "function_declarator":
+        return get_field_text(node, "declarator").rpartition("::")[2]
     target = node.child_by_field_name("left") if "assignment" in node.type else None
     return get_text(target.child_by_field_name("property") or target) if target else ""
 
@@ -112,10 +114,15 @@ def is_plain_string(node: Node) -> bool:
     return is_text and not any(child.type in _INTERPOLATIONS for child in node.children)
 
 
-def read_source_file(path: str, source: bytes) -> SourceFile | None:
-    """Parse a file. None if its language is unknown, or it is too large, too deep or malformed."""
+def read_source_file(path: str, source: bytes, *, whole: bool = True) -> SourceFile | None:
+    """Parse a file. None if its language is unknown, or it is too large, too deep or malformed.
+
+    Unless it must be understood `whole`, macros that the grammar cannot read are let pass.
+    """
     language, root = detect_language(path), parse(path, source)
-    if not (language and language.mutations and root) or root.has_error:
+    if not (language and language.mutations and root):
+        return None
+    if root.has_error and (whole or not language.mutations.has_unparsed_macros):
         return None
     is_too_deep = any(depth > MAX_DEPTH for depth, _ in enumerate(_walk_levels(root)))
     return None if is_too_deep else SourceFile(path, source, root, language.mutations)

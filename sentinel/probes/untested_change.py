@@ -36,7 +36,7 @@ def check_untested_change(context: ProbeContext) -> Iterator[Finding]:
     if not proofs or not all(map(is_red_only_by_name, proofs)):
         return
     suites, survivors, is_complete = select_new_tests(all_runs), [], True
-    changed = compare_versions(*read_versions(comparison, comparison.code_edits)).new
+    changed = compare_versions(*read_versions(comparison, comparison.code_edits, whole=False)).new
     words = {word for test in comparison.tests.changed for word in re.findall(r"\w+", test.text)}
     sources = {name: source for runs in all_runs for name, source in runs.sources.items()}
     budget = context.mutation_budget

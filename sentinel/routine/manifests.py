@@ -40,6 +40,12 @@ def compare_manifests(
     path = change.path
     yield from compare_settings(change, old.settings, new.settings, releases)
     yield from _compare_dependencies(change, old, new)
+    if gone := sorted(set(old.registrations) - set(new.registrations)):
+        yield UnexplainedEdit(
+            path, change.first_changed_line, f"`{one_line(gone[0], 100)}` is gone"
+        )
+    elif set(new.registrations) - set(old.registrations):
+        yield RoutineEdit("tests", path)
     if old.version != new.version:
         move = describe_move(one_line(old.version, 60), one_line(new.version, 60))
         if is_later(old.version, new.version):

@@ -22,9 +22,13 @@ from sentinel.routine.tokens import Tokeniser
 MAX_EDITED_HELPERS = 50  # in one change, since each is compared with every new one
 
 _IMPORT = re.compile(
-    r"(import|from|(pub )?use|package|extern crate)\b|(const|let|var) [^=]+= require\("
+    r"(import|from|(pub )?use|package|extern crate)\b|#\s*include\b"
+    r"|(const|let|var) [^=]+= require\("
 )
-_MODULE = re.compile(r"""["'](?:node:)?([^"']+)["']|^(?:from|import|use) (\w+)""")
+_MODULE = re.compile(
+    r"""["'](?:node:)?([^"']+)["']|^import (?:static )?([\w.]+)\.[\w*]+;"""
+    r"|^(?:from|import|use) (\w+)"
+)
 _DECLARATION = re.compile(
     r"(?:@.*\n\s*)*(?:(?:export|pub(?:\(\w+\))?|async) )*"
     r"(?:(?:def|class|function|func|fn|const|let|var|type|struct|enum|static|mod|interface) "
@@ -36,6 +40,8 @@ _DOC_ASSERTION = re.compile(rb"(?m)^[ \t]*//[/!][ #]*assert")
 _HAS_LOGIC = re.compile(r"(?m)^[ \t]*((async )?(def|function|func|fn|class) |assert|expect\()")
 _MODULE_BLOCK = re.compile(r"(pub )?mod ")
 _MACRO_CALL = re.compile(r"(?!macro_rules)\w+!")
+_BLOCKS = ("block", "declaration_list", "class_body", "preproc_if", "preproc_ifdef", "preproc_else")
+_DECORATORS = ("decorator", "modifiers", "superclass", "super_interfaces")
 _STATEMENT = re.compile(r"<\w*(statement|declaration|definition|clause)\w*")
 
 
@@ -126,7 +132,8 @@ def _list_support(path: str, source: bytes) -> Iterator[SupportItem]:
         Tokeniser(root, source, language.layout),
         list(language.find_tests(path, root)),
     )
-    inside = {node for test in tests for node in test.nodes}
+    registrations = {node for test in tests for node in test.registrations}
+    inside = {node for test in tests for node in test.nodes} | registrations
     scopes: dict[Node, set[str]] = {}
     for test in tests:
         around = test.nodes[0].parent
@@ -135,13 +142,13 @@ def _list_support(path: str, source: bytes) -> Iterator[SupportItem]:
             around = around.parent
     pending = [root]
     for scope in pending:
-        is_block = scope == root or scope.type.endswith(("block", "declaration_list"))
+        is_block = scope == root or scope.type.endswith(_BLOCKS)
         for node in (node for node in list_children(scope) if node not in inside):
             # A module may hold only tests that a macro writes, which cannot be listed.
             if node in scopes or _is_module(node) or (_is_module(scope) and node.children):
                 pending.append(node)
-            elif is_block or node.type == "decorator":
-                tokens = tuple(token.text for token in tokeniser.read(node).code)
+            elif is_block or node.type in _DECORATORS:
+                tokens = tuple(token.text for token in tokeniser.read(node, registrations).code)
                 if tokens and get_text(node) != "#[cfg(test)]":
                     yield SupportItem(path, node, tokens, scopes.get(scope, ()))
 
@@ -183,6 +190,8 @@ def _get_macro(item: SupportItem) -> str:
 
 
 def _get_declared_name(item: SupportItem) -> str:
+    if (language := detect_language(item.path)) and (name := language.get_declared_name(item.node)):
+        return name
     found = _DECLARATION.match(get_text(item.node))
     return found[1] or found[2] if found else ""
 

@@ -135,7 +135,8 @@ class _TestFile:
             elif term.kind == "call" and (rows or self._is_new(term, test)):
                 name = get_dotted_name(term)
                 owner = name.rpartition(".")[0]
-                if not _FRAMEWORK.fullmatch(name):
+                is_framework = re.fullmatch(self.file.vocabulary.framework, name)
+                if not (is_framework or _FRAMEWORK.fullmatch(name)):
                     earlier = given[test, owner] if owner else []
                     yield from self._read_call(term, test, scope, rows, earlier)
             inner = self._find_rows(term, scope) or rows

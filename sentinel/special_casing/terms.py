@@ -110,7 +110,7 @@ class _Lowering:
         if kind == "attribute" and (value := self.vocabulary.constants.get(get_text(node))):
             return Term("literal", line, value=value)
         if kind in ("number", "literal") or (kind == "string" and not _interpolates(node)):
-            return Term("literal", line, value=_read_literal(kind, get_text(node)))
+            return Term("literal", line, value=_read_literal(kind, self._strip_suffix(kind, node)))
         if parts:
             children = [_join(self._lower_all(p, depth), line) for p in _select_parts(node, parts)]
         else:
@@ -122,6 +122,12 @@ class _Lowering:
             *before, last = body.children if body.kind == "block" and body.children else (body,)
             children[2] = _join([*before, Term("return", last.line, (last,))], line)
         return _build(kind, line, children, node)
+
+    def _strip_suffix(self, kind: TermKind, node: Node) -> str:
+        """Return a literal's text. Of `10L` that is `10`, but `0x1F` has no suffix."""
+        number = rf"(0[xX][\da-fA-F_]++|[\d._eE+-]++)(?:{self.vocabulary.number_suffix})"
+        found = re.fullmatch(number, get_text(node)) if kind == "number" else None
+        return found[1] if found else get_text(node)
 
     def _lower_form(self, form: Form | Node | None, line: int, depth: int) -> Term:
         if not isinstance(form, Form):

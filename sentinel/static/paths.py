@@ -1,7 +1,7 @@
 """Check which files a change touches: protected paths, the checks' scripts, dependencies."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain
 from pathlib import PurePosixPath
 
@@ -13,6 +13,7 @@ from harness.checks.findings import escalate, limit_findings, note
 from harness.checks.red_run import list_test_checks
 from harness.config.parsing import decode_text
 from harness.config.repo_config import CONFIG_FILE, parse_config
+from harness.languages.manifests import ManifestFormat
 from harness.languages.path_kinds import (
     AGENT_INSTRUCTIONS,
     BUILD_CONFIGURATION,
@@ -21,7 +22,7 @@ from harness.languages.path_kinds import (
     RUNNER_HOOK,
 )
 from harness.tickets.evidence import Finding
-from sentinel.routine.manifests import read_manifest
+from sentinel.routine.manifests import find_format, read_manifest
 from sentinel.static.scripts import find_check_scripts, find_release_scripts
 
 _REQUIREMENT = re.compile(
@@ -50,10 +51,14 @@ def _has_same_config(comparison: ChangeTrees) -> bool:
         return False
 
 
-def _find_first_lines(comparison: ChangeTrees, pattern: re.Pattern[str]) -> dict[str, int]:
-    """Map each manifest to the number of its first added line that matches."""
-    lines = (line for line in reversed(comparison.added_lines) if MANIFEST.search(line.path))
-    return {line.path: line.number for line in lines if pattern.search(line.text[:500])}
+def _find_first_lines(
+    comparison: ChangeTrees, common: re.Pattern[str], own: Callable[[ManifestFormat], str]
+) -> dict[str, int]:
+    """Map each manifest to its first added line that matches its format's pattern, or `common`."""
+    formats = {e.path: find_format(e.path) for e in comparison.edits if MANIFEST.search(e.path)}
+    patterns = {path: (known and own(known)) or common for path, known in formats.items()}
+    lines = (line for line in reversed(comparison.added_lines) if line.path in patterns)
+    return {x.path: x.number for x in lines if re.search(patterns[x.path], x.text[:500])}
 
 
 def _may_install(comparison: ChangeTrees, path: str) -> bool:
@@ -73,8 +78,8 @@ def _check_paths(comparison: ChangeTrees) -> Iterator[Finding]:
     scripts |= {str(folder) for script in scripts for folder in PurePosixPath(script).parents}
     release_scripts = find_release_scripts(comparison, chain.from_iterable(aliases.values()))
     first_lines = {line.path: line.number for line in reversed(comparison.added_lines)}
-    requirements = _find_first_lines(comparison, _REQUIREMENT)
-    settings = _find_first_lines(comparison, _RUNNER_SETTING)
+    requirements = _find_first_lines(comparison, _REQUIREMENT, lambda known: known.requirement)
+    settings = _find_first_lines(comparison, _RUNNER_SETTING, lambda known: known.runner_setting)
     had_config = CONFIG_FILE in comparison.base_files
 
     for path, _, new in comparison.edits:

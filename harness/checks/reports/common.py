@@ -49,7 +49,7 @@ def strip_volatile_parts(name: str) -> str:
 
 def split_report_path(path: str) -> list[str]:
     """Split a report's path into suite names. Each package of a monorepo has its own path."""
-    within = PurePosixPath("/", path[-400:])
+    within = PurePosixPath("/", path[-400:].replace("target/surefire-reports/", ""))
     parts = [*within.parent.parts, within.stem]
     if within.is_relative_to(REPO):
         parts = parts[len(PurePosixPath(REPO).parts) :]

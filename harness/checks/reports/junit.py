@@ -23,6 +23,9 @@ from harness.tickets.evidence import TestResult
 _UNLOADABLE = ("Test suite failed to run", "unittest.loader._FailedTest")
 _HOOK = re.compile(r'(setUp|tearDown)(Class|Module) \(|"(before|after) (all|each)" hook')
 _SUBTEST = re.compile(r"(\w+) [(\[]")
+# JUnit 5 names a method with its parameters' types, which one version of Surefire puts in braces.
+_JAVA_METHOD = re.compile(r"(\w+)[({][\w$., \[\]]*[)}]((?:\[\d+\])*)")
+_JAVA_CLASS = re.compile(r"(\w+\.)*[A-Z][\w$]*")
 _MAX_PARENTS = 8
 _DIALECTS = [runner.read_junit_case for runner in RUNNERS if runner.read_junit_case]
 
@@ -179,6 +182,8 @@ def _read_case(case: Element, parent: _JunitSuite) -> TestResult:
     )
     if subtest := _match_subtest(case):
         name = subtest[1]
+    elif (method := _JAVA_METHOD.fullmatch(name)) and _JAVA_CLASS.fullmatch(suite) and not file:
+        name = method[1] + method[2]
     elif _is_from_node(parent, case):
         suite, name = "", parent.prefix + name
     # Mocha and newer Nodes name the file apart from the class. Without it, names would collide.

@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 import webencodings
 
 from harness.base.text import one_line, printable
-from harness.checks.reports import go_json, junit, libtest, tap
+from harness.checks.reports import ctest, go_json, junit, libtest, tap
 from harness.checks.reports.common import qualify_suite, split_report_path
+from harness.config.repo_config import XML_REPORTS
 from harness.tickets.evidence import TestResult
 
 MAX_REPORT_BYTES = 64 * 1024 * 1024
@@ -23,6 +24,7 @@ _PARSERS: Mapping[str, Callable[[str], Iterator[TestResult]]] = {
     "tap": tap.parse,
     "go-json": go_json.parse,
     "libtest": libtest.parse,
+    "ctest": ctest.parse,
 }
 
 
@@ -38,7 +40,7 @@ def parse_report(
     texts = [webencodings.decode(document, "utf-8")[0] for document in documents]
     if not all(text.strip() for text in texts):
         raise ValueError("it is empty")
-    separator = "<" if report == "junit" else "\n"
+    separator = "<" if report in XML_REPORTS else "\n"
     if sum(text.count(separator) for text in texts) > _MAX_PARTS:
         raise ValueError(f"it has more than the limit of {_MAX_PARTS:,} lines or tags")
     tests: dict[str, TestResult] = {}

@@ -12,6 +12,14 @@ _CLIENT = Path(__file__).parents[2] / "channel/client.py"
 _LAUNCHER = Path(__file__).with_name("launcher.py")
 CA_BUNDLES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt")
 CA_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "CARGO_HTTP_CAINFO")
+# Java ignores the usual variables, and since 3.9 Maven ignores Java's settings unless it is told.
+_JAVA_PROXY = (
+    " ".join(
+        f"-D{scheme}.proxyHost=127.0.0.1 -D{scheme}.proxyPort={LOOPBACK_PORTS[EGRESS_SOCKET]}"
+        for scheme in ("http", "https")
+    )
+    + " -Daether.connector.http.useSystemProperties=true"
+)
 
 
 def write(folder: Path, python: str, user: int, group: int) -> None:
@@ -53,6 +61,7 @@ def build_env(
         proxy = f"http://127.0.0.1:{LOOPBACK_PORTS[EGRESS_SOCKET]}"
         proxies = {"http_proxy": proxy, "https_proxy": proxy, "no_proxy": "localhost,127.0.0.1,::1"}
         variables |= proxies | {name.upper(): value for name, value in proxies.items()}
+        variables["MAVEN_OPTS"] = f"{image.get('MAVEN_OPTS', '')} {_JAVA_PROXY}".strip()
         # Package managers bring their own certificates, which lack a company's.
         for bundle in filter(os.path.exists, CA_BUNDLES):
             variables |= dict.fromkeys(CA_VARIABLES, bundle)

@@ -1,0 +1,5 @@
+"""Java's grammar."""
+
+from harness.languages.grammar import Grammar
+
+GRAMMAR = Grammar("tree_sitter_java")
