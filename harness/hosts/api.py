@@ -155,7 +155,6 @@ class PullRequestInfo(NamedTuple):
     head: str
     merged_as: str = ""  # the base's commit after the merge; never a test merge
     merged_by: str = ""
-    author: str = ""
 
 
 class CiRun(NamedTuple):

@@ -66,7 +66,6 @@ def parse_pull(row: Any) -> api.PullRequestInfo:
         head=head["sha"],
         merged_as=row["merge_commit_sha"] if row["merged"] else "",
         merged_by=parse_login(row["merged_by"]),
-        author=parse_login(row["user"]),
     )
 
 

@@ -83,7 +83,6 @@ def parse_pull(data: Json) -> api.PullRequestInfo:
         head=data["head"]["sha"],
         merged_as=data["merge_commit_sha"] if merged else "",
         merged_by=parse_login(data.get("merged_by")) if merged else "",
-        author=parse_login(data["user"]),
     )
 
 
