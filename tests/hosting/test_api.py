@@ -80,16 +80,16 @@ def test_what_does_not_exist_is_not_found(api, local):
     for ask in (
         api.get_issue,
         api.get_issue_text,
-        api.list_comments,
-        api.close,
+        lambda number: api.list_comments(ItemRef.issue(number)),
+        lambda number: api.close(ItemRef.issue(number)),
         api.get_pull,
         api.list_reviews,
     ):
         with pytest.raises(NotFoundOnHostError):
             ask(404)
-    for ask in (api.add_comment, api.get_label_event):
+    for ask, missing in ((api.add_comment, ItemRef.issue(404)), (api.get_label_event, 404)):
         with pytest.raises(NotFoundOnHostError):
-            ask(404, "openflows")
+            ask(missing, "openflows")
 
 
 def test_only_those_with_write_access_can_write(api, site):
