@@ -27,8 +27,9 @@ class DetectedProject:
     check: Check
     programs: tuple[str, ...]  # that a sandbox must be able to run
     hosts: tuple[str, ...]  # that its package manager downloads from
-    # The same tests with only what the machine has, for `init` to try if `setup` fails.
+    # The same tests set up in another way, for `init` to try if this way fails.
     fallback: "DetectedProject | None" = None
+    fallback_way: str = "with this machine's own packages, in its versions"
     other_checks: tuple[Check, ...] = ()  # if one command does not run all of its tests
     installs: tuple[str, ...] = ()  # programs that `setup` brings, so the host need not have them
 

@@ -117,6 +117,26 @@ def test_a_uv_project_gets_the_group_that_holds_pytest(world, registry, python):
     assert_works(world, "Found pytest (uv).", registry.host, [*python[1], sys.prefix])
 
 
+def test_a_package_whose_old_pins_cannot_be_had_is_tested_without_them(world, registry, python):
+    registry.add_pytest()
+    registry.add_wheels("poetry-core", path=[*map(str, tool("python").glob("lib/*/site-packages"))])
+    files = {
+        "pyproject.toml": "[project]\nname = 'rates'\nversion = '1'\n[build-system]\n"
+        "requires = ['poetry-core']\nbuild-backend = 'poetry.core.masonry.api'\n",
+        "requirements-dev.txt": "pluggy==0.0.1\n",
+        "src/rates/__init__.py": "VAT = 20\n",
+    }
+    start(world, files | PYTHON_TEST, python[0])
+    world.env["PIP_INDEX_URL"] = f"{registry.url}/simple"
+
+    result = init(world, "--yes")
+
+    assert "Trying with only the packages that the project needs" in result.out, result
+    assert (result.status, WORKS in result.out) == (0, True), result
+    assert "requirements-dev" not in (world.repo.path / "openflows.toml").read_text()
+    assert "pypi.org" not in stored(world)["workspace"]["egress"]
+
+
 def test_a_check_with_a_plain_uv_run_works_after_uv_sync(world, registry, python):
     uv = Path(sys.executable).with_name("uv")
     require(uv.exists(), "uv")

@@ -40,9 +40,10 @@ class _NodeProject:
     read: FileReader
 
     @cached_property
-    def _packages(self) -> set[str]:
-        lists = ("dependencies", "devDependencies")
-        return {name for key in lists for name in get_table(self.manifest, key)}
+    def _packages(self) -> dict[str, str]:
+        """Each with its range of versions."""
+        lists = (get_table(self.manifest, key) for key in ("dependencies", "devDependencies"))
+        return {name: str(versions) for each in lists for name, versions in each.items()}
 
     @cached_property
     def _script(self) -> str:
@@ -93,7 +94,10 @@ class _NodeProject:
 
     def _build_check(self, call: RunnerCall, earlier: Sequence[Step]) -> Check:
         program = f"{call.program} run" if call.runner == "vitest" else call.program
-        command = preparation.render_command(call.variables, program + call.arguments, self.manager)
+        program += call.arguments
+        if call.runner == "mocha" and re.match(r"\D*6\b", self._packages.get("mocha", "")):
+            program += " --no-diff"  # or its report breaks off at values of two different types
+        command = preparation.render_command(call.variables, program, self.manager)
         run, report = add_reporter(
             call.runner, command, has_jest_junit="jest-junit" in self._packages
         )

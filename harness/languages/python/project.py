@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from harness.config.repo_config import Check
@@ -11,6 +12,7 @@ from harness.languages.python import django
 from harness.languages.python.declarations import Declarations
 from harness.languages.python.requirements import (
     ChosenRequirements,
+    choose_least,
     choose_requirements,
     get_package_name,
     list_plugins,
@@ -22,7 +24,7 @@ _PYPI = ("pypi.org", "files.pythonhosted.org")
 # Otherwise one file that does not import yet keeps every other test from running.
 _PYTEST = "-m pytest --continue-on-collection-errors --junitxml={report}"
 # pip would ask PyPI about itself even where the project names an index of its own.
-_PIP = "~/venv/bin/pip install --quiet --disable-pip-version-check"
+_PIP_INSTALL = "pip install --quiet --disable-pip-version-check"
 _SETS_UP_DJANGO = re.compile(r"DJANGO_SETTINGS_MODULE|--ds\b|settings\.configure\(")
 
 
@@ -39,23 +41,43 @@ def detect_project(paths: Collection[str], read: FileReader) -> DetectedProject 
         return None
     needs, plugins = choose_requirements(declared, suite), list_plugins(declared, suite)
     known = {*needs.names, *plugins, *_list_locked(declared)}
-    start = None if "pytest-django" in known else django.find_django_start(declared, suite)
-    if start:
-        tools = [django.XMLRUNNER] if start.has_report else []
-        environment = _choose_environment(declared, needs, [*tools, *{"django"} - known])
-        check, name = start.build_check(environment.python), "Django"
+    uses_plugin = "pytest-django" in known
+    if start := None if uses_plugin else django.find_django_start(declared, suite):
+        tools = [*([django.XMLRUNNER] if start.has_report else []), *{"django"} - known]
     else:
-        environment = _choose_environment(declared, needs, ["pytest", *plugins])
-        words = [
-            *_list_variables(declared, suite, uses_django="pytest-django" in known),
-            environment.python,
-            _PYTEST,
-            *suite.list_pytest_options(declared.pytest_settings),
-        ]
-        check, name = Check(name="pytest", run=" ".join(words), report="junit"), "pytest"
-    programs = ("python3", *environment.programs)
-    name += f" ({environment.manager})"
-    return DetectedProject(name, environment.setup, check, programs, _PYPI)
+        tools = ["pytest", *sorted({*plugins, *known & {"pytest-django"}})]
+
+    def describe(environment: _Environment) -> DetectedProject:
+        manager, setup, python, programs = environment
+        if start:
+            name, check = "Django", start.build_check(python)
+        else:
+            variables = _list_variables(declared, suite, uses_django=uses_plugin)
+            options = suite.list_pytest_options(declared.pytest_settings)
+            run = " ".join([*variables, python, _PYTEST, *options])
+            name, check = "pytest", Check(name="pytest", run=run, report="junit")
+        return DetectedProject(f"{name} ({manager})", setup, check, ("python3", *programs), _PYPI)
+
+    project = describe(environment := _choose_environment(declared, needs, tools))
+    if environment.programs:
+        way = f"with the latest {environment.manager}, from PyPI"
+        return replace(project, fallback=describe(_install_manager(environment)), fallback_way=way)
+    least = describe(_use_pip(declared, choose_least(declared, suite), tools))
+    if declared.is_package and least != project:
+        way = "with only the packages that the project needs and the tests import"
+        return replace(project, fallback=least, fallback_way=way)
+    return project
+
+
+def _install_manager(environment: _Environment) -> _Environment:
+    """Install uv or Poetry in `setup`, for a host that lacks it. The lock file still holds."""
+    [program] = environment.programs
+    setup, python = (
+        re.sub(rf"(^|&& ){program} ", rf"\1~/manager/bin/{program} ", text)
+        for text in (environment.setup, environment.python)
+    )
+    install = f"python3 -m venv ~/manager && ~/manager/bin/{_PIP_INSTALL} {program}"
+    return _Environment(environment.manager, f"{install} && {setup}", python)
 
 
 def _list_variables(declared: Declarations, suite: Suite, *, uses_django: bool) -> list[str]:
@@ -123,6 +145,6 @@ def _use_pip(
         words += ["-e", f".[{','.join(needs.extras)}]" if needs.extras else "."]
     words += [word for name in needs.groups for word in ("--group", name)]
     installs = [["pip>=25.1"] if needs.groups else [], *(["-r", path] for path in hashed), words]
-    commands = (f"{_PIP} {shlex.join(each)}" for each in installs if each)
+    commands = (f"~/venv/bin/{_PIP_INSTALL} {shlex.join(each)}" for each in installs if each)
     setup = " && ".join(["python3 -m venv ~/venv", *commands])
     return _Environment("pip", setup, "~/venv/bin/python")

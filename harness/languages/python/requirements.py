@@ -104,6 +104,13 @@ def choose_requirements(declared: Declarations, suite: Suite) -> ChosenRequireme
     return ChosenRequirements(extras, groups, sorted(set(files)), packages, names)
 
 
+def choose_least(declared: Declarations, suite: Suite) -> ChosenRequirements:
+    """Choose only the package's own needs and what its tests import, for lists that have aged."""
+    names = set(map(get_package_name, declared.runtime))
+    packages = _find_imported(declared, suite, names)[:MAX_PACKAGES]
+    return ChosenRequirements([], [], [], packages, names | set(map(get_package_name, packages)))
+
+
 def list_plugins(declared: Declarations, suite: Suite) -> list[str]:
     """List the plugins without which pytest would refuse the project's settings or its tests."""
     settings = declared.pytest_settings
@@ -130,9 +137,9 @@ def _find_imported(declared: Declarations, suite: Suite, installed: set[str]) ->
     """Find the packages that the tests import, and that only some other list of the project has."""
     lists = (declared.extras, declared.groups, declared.tool_lists, declared.files)
     listed = [line for each in lists for lines in each.values() for line in lines]
-    wanted = suite.imports - sys.stdlib_module_names
+    wanted, tox = suite.imports - sys.stdlib_module_names, declared.tox
     found: dict[str, str] = {}
-    for line in filter(_is_plain, [*listed, *declared.tox.conditional, *_TEST_HELPERS]):
+    for line in filter(_is_plain, [*listed, *tox.requirements, *tox.conditional, *_TEST_HELPERS]):
         name = get_package_name(line)
         if wanted.intersection(_list_modules(name)) and not _NEVER_GUESSED.fullmatch(name):
             # Without its version, which was chosen to go with another list.

@@ -96,7 +96,7 @@ def _write_new(trial: ConfigTrial, path: Path, base: str, budget: float | None) 
 
 
 def _try_detected(trial: ConfigTrial) -> tuple[AdoptedGates, TrialResults]:
-    """Try what was detected, and failing that the same tests with the machine's own packages."""
+    """Try what was detected, and failing that the same tests set up in another way."""
     while True:
         projects, config = trial.projects, propose_config(trial.projects)
         simpler = [project.fallback or project for project in projects]
@@ -111,7 +111,8 @@ def _try_detected(trial: ConfigTrial) -> tuple[AdoptedGates, TrialResults]:
             except TrialFailedError:
                 if simpler == projects:
                     raise
-            say("\nThat does not work. Trying with this machine's own packages, in its versions.")
+            ways = dict.fromkeys(each.fallback_way for each in projects if each.fallback)
+            say(f"\nThat does not work. Trying {', and '.join(ways)}.")
         trial.projects = simpler
 
 

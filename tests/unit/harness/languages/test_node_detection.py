@@ -120,3 +120,10 @@ def test_the_package_manager_is_installed_in_the_version_that_fits(pin, files, t
 )
 def test_a_runner_with_an_ordinary_name_counts_only_as_a_program(command, runner):
     assert next((each.name for each in RUNNERS if each.find_in(command)), None) == runner
+
+
+@pytest.mark.parametrize(("version", "has_diffs"), [("^6.1.4", False), ("^11.6.0", True)])
+def test_mocha_6_makes_no_diffs_since_they_break_its_report(version, has_diffs):
+    [project] = found(package({"test": "mocha"}, devDependencies={"mocha": version}))
+
+    assert ("--no-diff" not in project.check.run) == has_diffs

@@ -147,3 +147,21 @@ def test_a_script_that_configures_django_itself_is_run_as_it_is():
     [project] = found(DJANGO_TESTS | {"runtests.py": "settings.configure()"})
 
     assert (project.check.run, project.check.report) == ("~/venv/bin/python runtests.py", "none")
+
+
+def test_a_package_whose_lists_do_not_install_falls_back_on_what_its_tests_import():
+    files = {"requirements.txt": "pytz==2015.1\nsphinx==1.0", "tests/test_a.py": "import pytz"}
+
+    [package], [application] = found(files | PACKAGE), found(files)
+
+    assert package.setup.endswith(" pytest -r requirements.txt -e .")
+    assert package.fallback.setup.endswith(" pytest pytz -e .")
+    assert application.fallback is None  # its versions are part of it
+
+
+def test_a_host_without_uv_gets_it_in_set_up_and_keeps_to_the_lock_file():
+    [project] = found(TEST | {"uv.lock": 'name = "pytest"'})
+
+    assert project.fallback.programs == ("python3",)
+    assert project.fallback.setup.endswith(" uv && ~/manager/bin/uv sync --frozen")
+    assert project.fallback.check.run.startswith("~/manager/bin/uv run --no-sync python ")
