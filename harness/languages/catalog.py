@@ -9,7 +9,7 @@ from tree_sitter import Node
 
 from harness.languages.c import C
 from harness.languages.definitions import DefinedTest
-from harness.languages.folders import detect_in_folders
+from harness.languages.folders import detect_with_folders
 from harness.languages.go import GO
 from harness.languages.inline_tests import CodeAndTests, MixedFormat
 from harness.languages.java import JAVA
@@ -82,9 +82,7 @@ def blank_comments(path: str, source: bytes, *, docstrings: bool = False) -> byt
 
 
 def detect_projects(paths: Collection[str], read: FileReader) -> list[DetectedProject]:
-    read = cache(read)
-    in_folders = list(detect_in_folders(paths, read, _detect_at_root, _PROJECT_FILE))
-    return in_folders or _detect_at_root(paths, read)
+    return detect_with_folders(paths, cache(read), _detect_at_root, _PROJECT_FILE)
 
 
 def _detect_at_root(paths: Collection[str], read: FileReader) -> list[DetectedProject]:

@@ -180,8 +180,8 @@ class DefinedTest(ABC):
     @cached_property
     def is_trivial(self) -> bool:
         """Whether it uses no name but assertions, and so cannot test any code."""
-        names = (get_text(node) for node in self._leaves if is_name(node))
-        others = (name for name in names if not self._is_asserting(name))
+        asserting = set(self._asserting)
+        others = (get_text(n) for n in self._leaves if is_name(n) and n not in asserting)
         return all(_EMPTY_WORDS.fullmatch(n) or re.fullmatch(self.EMPTY_WORDS, n) for n in others)
 
     @cached_property

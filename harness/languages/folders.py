@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
+from itertools import chain
 
 from harness.languages.project import NOT_THE_PRODUCT, DetectedProject, FileReader
 
@@ -15,15 +16,17 @@ _HELPERS = ("tools", "scripts", "hack", "ci", "test", "tests")
 Detector = Callable[[Collection[str], FileReader], list[DetectedProject]]
 
 
-def detect_in_folders(
+def detect_with_folders(
     paths: Collection[str], read: FileReader, detect: Detector, manifest: re.Pattern[str]
-) -> Iterator[DetectedProject]:
-    """Look one folder down, but only if the root has no file that `manifest` matches."""
+) -> list[DetectedProject]:
+    """Look one folder down too, but only if the root has no file that `manifest` matches."""
     places = (path.rpartition("/") for path in paths if path.count("/") < 2)
     found = {folder for folder, _, name in places if manifest.fullmatch(name)}
     own = (f for f in sorted(found) if f not in _HELPERS and not NOT_THE_PRODUCT.match(f"{f}/"))
-    for folder in [] if "" in found else list(own)[:MAX_FOLDERS]:
-        yield from _detect_in(folder, paths, read, detect)
+    folders = [] if "" in found else list(own)[:MAX_FOLDERS]
+    inner = {folder: list(_detect_in(folder, paths, read, detect)) for folder in folders}
+    rest = {path for path in paths if not inner.get(path.partition("/")[0])}
+    return [*detect(rest, read), *chain.from_iterable(inner.values())]
 
 
 def _detect_in(

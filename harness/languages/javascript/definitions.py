@@ -42,8 +42,6 @@ class JavaScriptTest(DefinedTest):
         "throw ": 'throw new Error("expected {a} to be {b}")',
     }
 
-    EMPTY_WORDS = f"{_HANDLE_ASSERTIONS}|pass|plan|end"
-
     @cached_property
     def _asserting(self) -> list[Node]:
         """Words such as `is` assert only as methods of the test's handle."""

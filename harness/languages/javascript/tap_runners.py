@@ -7,7 +7,7 @@ from harness.languages.runners import SelectedName, TestRunner, match_any
 
 # Their names are ordinary words, so they count only where a shell or a launcher expects a program.
 _PROGRAM = (
-    r"(?:(?:^|(?<=[;&|\n]))\s*(?:\w+=\S*\s+)*|(?:npx|exec|yarn|pnpm|nyc|c8)(?: -\S*)* |\.bin/)"
+    r"(?:(?:^|(?<=[;&|\n]))[ \t]*(?:\w+=\S* +)*|(?:npx|exec|yarn|pnpm|nyc|c8)(?: -\S*)* |\.bin/)"
 )
 
 

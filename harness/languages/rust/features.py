@@ -23,7 +23,9 @@ _ITEM = re.compile(
 _CONDITION = re.compile(r"#!?\[cfg\(([^\[\]]*)\)\]")
 _FEATURE = re.compile(r'(not\(\s*)?feature\s*=\s*"([\w+.-]+)"')
 _TEST = re.compile(r"#\[(\w+::)*test\b")
-_TEST_MODULE = re.compile(r"#\[cfg\((all\()?\s*test\b[^\[\]]*\]\s*(#.*\s*)*(pub )?mod \w+ *\{")
+_TEST_MODULE = re.compile(
+    rf"#\[cfg\((all\()?\s*test\b[^\[\]]*\]\s*({_ATTRIBUTE}\s*)*(pub )?mod \w+ *\{{"
+)
 _NEEDS_NIGHTLY = re.compile(r"#!\[cfg_attr\(([^\[\]]*?),\s*(?:feature\(|no_std\b)")
 _REFUSED = re.compile(rf"((?:{_ATTRIBUTE}\s*)+)(?:\w+::)?compile_error!")
 _RISKY_NAME = re.compile(

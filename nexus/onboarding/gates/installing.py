@@ -126,8 +126,10 @@ class ToolInstaller:
         is_own_pinned = any(get_name(each) == name and is_pinned(each) for each in own)
         option = next((each.option for each in holders if each.option), "")
         if "uv sync" in self.setup and option and name in self._locked and not is_own_pinned:
-            step = InstallStep(f"uv sync --frozen --inexact {option}")
-            return ToolInstallation(f"uv run --no-sync {tool.program}", (step,), ("uv",))
+            uv = self._spell("uv")
+            step = InstallStep(f"{uv} sync --frozen --inexact {option}")
+            call = f"{uv} run --no-sync {tool.program}"
+            return ToolInstallation(call, (step,), ("uv",) if uv == "uv" else ())
 
         pins = [*own, *self._list_locked(name), *(r for each in holders for r in each.requirements)]
         pins += self._hook_requirements
@@ -145,6 +147,11 @@ class ToolInstaller:
         call = f"{_FOLDER}/bin/{tool.program}"
         return ToolInstallation(call, self._install_apart(packages), ("python3",), remark)
 
+    def _spell(self, manager: str) -> str:
+        """Name a package manager as `setup` does, which may have installed it itself."""
+        found = re.search(rf"[~\w./-]+/{manager}(?= )", self.setup)
+        return found[0] if found else manager
+
     def _list_add_ons(self, tool: Tool, lists: list[PackageList]) -> list[str]:
         def is_add_on(name: str) -> bool:
             is_a_stub = tool.kind == "type checker" and bool(_STUBS.search(name))
@@ -155,18 +162,20 @@ class ToolInstaller:
 
     def _install_apart(self, packages: tuple[str, ...]) -> tuple[InstallStep, ...]:
         if "uv sync" in self.setup:
-            create = InstallStep(f"uv venv --quiet --allow-existing {_FOLDER}")
-            return create, InstallStep(f"uv pip install --quiet --python {_FOLDER}", packages)
+            uv = self._spell("uv")
+            create = InstallStep(f"{uv} venv --quiet --allow-existing {_FOLDER}")
+            return create, InstallStep(f"{uv} pip install --quiet --python {_FOLDER}", packages)
         create = InstallStep(f"python3 -m venv {_FOLDER}")
         return create, InstallStep(f"{_FOLDER}/bin/{_PIP}", packages)
 
     @property
     def _environment(self) -> tuple[str, str] | None:
         """How to install into the project's own environment, and what goes before its programs."""
+        uv, poetry = self._spell("uv"), self._spell("poetry")
         if "uv sync" in self.setup:
-            return "uv pip install --quiet", "uv run --no-sync "
+            return f"{uv} pip install --quiet", f"{uv} run --no-sync "
         if "poetry install" in self.setup:
-            return f"poetry run {_PIP}", "poetry run "
+            return f"{poetry} run {_PIP}", f"{poetry} run "
         found = re.search(r"-m venv ([\w~./-]+)", self.setup)
         return (f"{found[1]}/bin/{_PIP}", f"{found[1]}/bin/") if found else None
 

@@ -163,6 +163,7 @@ def test_a_todo_is_a_test_that_checks_nothing():
     [
         ("t.is(add(1), 2)", 1, False),
         ("t.true(true)", 1, True),
+        ("t.true(hasFlag(1))", 1, False),
         ("Object.is(add(1), true)", 0, False),
     ],
 )

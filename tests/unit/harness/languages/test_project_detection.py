@@ -281,3 +281,8 @@ def test_projects_in_folders_are_found_where_the_root_is_none():
         "(cd ./web && npm install --no-package-lock)"
     )
     assert [project.name for project in found(files | {"setup.py": ""})] == ["pytest (pip)"]
+    assert [project.name for project in found(files | TEST)] == [
+        "pytest (pip)",
+        "pytest (pip) in back end",
+        "vitest (npm) in web",
+    ]
