@@ -311,8 +311,11 @@ class GiteaSite:
             comments=[{"path": path, "new_position": n, "body": text} for path, n, text in notes],
         )
         if state == "dismissed":
-            self.call(OWNER, "POST", f"pulls/{number}/reviews/{made['id']}/dismissals", message=".")
+            self.dismiss(number, made["id"])
         return made["id"]
+
+    def dismiss(self, number, review):
+        self.call(OWNER, "POST", f"pulls/{number}/reviews/{review}/dismissals", message=".")
 
     def reply(self, number, review, path, line, body, user=MAINTAINER):
         """Under an inline comment. Only the web page can do that."""
@@ -369,7 +372,9 @@ class GiteaSite:
         rows = sorted(self._all(f"statuses/{commit}?sort=leastindex"), key=lambda row: row["id"])
         return {row["context"]: outcomes[row["status"]] for row in rows}
 
-    def protect(self, branch="trunk", *, checks=(), approvals=0, up_to_date=False):
+    def protect(
+        self, branch="trunk", *, checks=(), approvals=0, up_to_date=False, dismiss_stale=False
+    ):
         earlier = f"repos/{self.name}/branch_protections/{quote(branch, '')}"
         self.server.send(OWNER, "DELETE", earlier)
         self.call(
@@ -381,6 +386,7 @@ class GiteaSite:
             status_check_contexts=list(checks),
             required_approvals=approvals,
             block_on_outdated_branch=up_to_date,
+            dismiss_stale_approvals=dismiss_stale,
         )
 
     def merge(self, number, method="squash"):

@@ -86,6 +86,8 @@ class Site(Protocol):
     def reply(self, number, review, path, line, body, user=MAINTAINER):
         """Under that review's comment on that line."""
 
+    def dismiss(self, number, review): ...
+
     def reviews(self, number):
         """Dicts with `author`, `state`, `body`, `commit` and `notes`, oldest first."""
 
@@ -101,7 +103,9 @@ class Site(Protocol):
     def statuses(self, commit):
         """Name -> the latest outcome, whether it came as a status or as a check run."""
 
-    def protect(self, branch="trunk", *, checks=(), approvals=0, up_to_date=False):
+    def protect(
+        self, branch="trunk", *, checks=(), approvals=0, up_to_date=False, dismiss_stale=False
+    ):
         """As the host does by default, so that an administrator could override it."""
 
     def merge(self, number, method="squash"):

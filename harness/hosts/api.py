@@ -37,6 +37,10 @@ class HostRejectedError(NeedsOperatorError):
     """The server understood the request and rejected it."""
 
 
+class WorkflowPushRefusedError(NeedsOperatorError):
+    """A push holds a workflow file that is new to the repository, and the login may push none."""
+
+
 class ItemRef(NamedTuple):
     """An issue or a pull request. Some hosts number the two kinds separately."""
 
@@ -176,6 +180,7 @@ class MergeBlocker(NamedTuple):
 
     kind: Literal["checking", "behind", "moved", "protected"]  # moved: not the pinned head
     why: str
+    may_need_reviews: bool = False  # the branch's rules may tell more than `why` does
 
 
 class HostQueueStatus(NamedTuple):
@@ -210,6 +215,12 @@ class HostApi(Protocol):
 
     def find_missing_permissions(self, fork: str = "") -> list[str]:
         """Return a sentence for each permission known to be missing, here or in `fork`."""
+
+    def may_push_workflows(self) -> bool:
+        """Return False only if the login is known to lack a permission for CI files."""
+
+    def count_approvers(self) -> int | None:
+        """Count the people with write access, but for the login's own user. None if not told."""
 
     def ensure_label(self, name: str, description: str) -> None: ...
 

@@ -10,7 +10,7 @@ from harness.base.errors import NeedsOperatorError, UnavailableError
 from harness.base.text import one_line
 from harness.git.command import Git, GitError, config_as_env
 from harness.git.mirror import GitMirror
-from harness.hosts.api import HostApi, HostRedirectError
+from harness.hosts.api import HostApi, HostRedirectError, WorkflowPushRefusedError
 from harness.hosts.provenance import Refs, parse_refs
 
 _PROXY_VARIABLES = re.compile("(https?|all|no)_proxy|(HTTPS|ALL|NO)_PROXY")
@@ -19,6 +19,7 @@ _REDIRECT = re.compile(r"error: 30\d")
 _REFUSED = re.compile(
     r"not found|error: 30\d|rejected|not our ref|unadvertised object|support shallow|certificate"
 )
+_NO_WORKFLOW_PERMISSION = re.compile(r"refusing to allow .* update workflow (`[^`]*`)")
 _SERVER_FAILURE = re.compile(r"commit_refs|\(failure\)|Internal Server Error")
 
 Value = TypeVar("Value")
@@ -57,6 +58,13 @@ class GitTransport:
             except GitError as error:
                 if re.search("stale info|cannot lock ref", error.said):
                     return False
+                if refused := _NO_WORKFLOW_PERMISSION.search(error.said):
+                    raise WorkflowPushRefusedError(
+                        f"GitHub refuses the push, since {one_line(refused[1], 200)} is on no "
+                        "branch there as it is here, and the login may not push workflows. Give "
+                        "it that permission, or press `Sync fork` if a fork is behind. Then retry.",
+                        public=True,
+                    ) from error
                 raise
             return True
 

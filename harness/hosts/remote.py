@@ -73,6 +73,11 @@ class RemoteCodeHost:
     def has_base(self, branch: str) -> bool:
         return f"refs/heads/{branch}" in self._upstream.list_refs()
 
+    def list_branches(self) -> list[str]:
+        """List those of the repository that tickets' branches go to."""
+        refs = self._branches.list_refs()
+        return [ref.removeprefix("refs/heads/") for ref in refs if ref.startswith("refs/heads/")]
+
     def has_branch(self, branch: str) -> bool:
         return f"refs/heads/{branch}" in self._branches.list_refs()
 

@@ -9,6 +9,7 @@ from harness.base.sockets import serve_unix_socket
 from harness.checks.base_rules import load_contributing, load_instructions
 from harness.config.tools import select_tools
 from harness.git.mirror import GitIdentity
+from harness.hosts.workflow_files import require_current_fork
 from harness.prompts.skills import list_scripts, list_skills
 from harness.prompts.templates import render_template
 from harness.runner.agent_prompt import AgentPrompt
@@ -40,6 +41,8 @@ def run_agent(attempt: Attempt, step: AgentStep) -> Event:
     # Fail early, before any money is spent.
     if step.writable:
         attempt.host.check_writable(attempt.ticket.branch)
+    if attempt.ticket.flow == "change" and not attempt.ticket.commits.head:
+        require_current_fork(attempt.host, attempt.ticket.base, attempt.tip)
     restore_prerequisites(attempt, step.checkpoint_name)
     base = attempt.tip if _is_merging(attempt, step) else attempt.merge_base(attempt.head)
     with _open_clone(attempt, step, base) as clone:

@@ -489,6 +489,19 @@ class BaseMergedIn(Event, kind="base_merged_in", text="merged the base in, as {c
     commits: SavedCommits
 
 
+class WorkflowsUpdated(Event, kind="workflows_updated"):
+    """The base was merged in, since the code host takes no branch with its older workflows."""
+
+    commits: SavedCommits
+
+    def __str__(self) -> str:
+        return f"merged the base in for its newer workflows, as {self.commits.head[:10]}"
+
+
+class ApprovalDismissed(Event, kind="approval_dismissed", text="{approver}'s review was dismissed"):
+    approver: str
+
+
 class Merged(Event, kind="merged", text="merged as {commit:.10}"):
     commit: str
     doubt: str = ""  # why the base is not known to pass its checks after this merge

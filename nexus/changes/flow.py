@@ -129,6 +129,10 @@ CHANGE = Flow(
         Transition(_OPEN, events.PersonPushed, code_host.on_external_push),
         Transition(_OPEN, events.MergedElsewhere, code_host.on_merged_elsewhere),
         Transition(_HANDED_OFF, events.ChangesRequested, code_host.on_changes_requested),
+        Transition(_MERGING, events.ApprovalDismissed, code_host.on_approval_dismissed),
+        Transition(
+            _IN_REVIEW, events.WorkflowsUpdated, code_host.on_workflows_updated, [PUBLISH.name]
+        ),
         Transition(_HANDED_OFF, events.CiFailed, ci.on_failed),
         Transition(_HANDED_OFF, events.CiRerunAsked, ci.on_rerun_asked),
         Transition(["approved", BLOCKED], events.CiNeedsDecision, ci.on_needs_decision),

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+from harness.base.errors import NeedsOperatorError
 from harness.base.record import digest
 from harness.hosts.api import (
     CiOutcome,
@@ -60,7 +61,11 @@ class StatusPublisher:
                 self._save_state(notified=_identify_need(ticket, journal))
             self._update_comment(items[0], text)
         if pr:
-            self._update_status(pr.head)
+            try:
+                self._update_status(pr.head)
+            except NeedsOperatorError:  # a login that may set no status can still post the review
+                self._post_reviews(pr.number, journal)
+                raise
             self._post_reviews(pr.number, journal)
             self._settle_threads(pr)
         if items:

@@ -12,15 +12,18 @@ from harness.base.settings import Settings
 from harness.base.text import format_list, numbered_names, one_line, slugify
 from harness.changes import renames
 from harness.checks.base_rules import load_repo_config
+from harness.config.registry import load_registry
 from harness.config.repo_config import read_fallback_config
 from harness.git.command import Git
 from harness.hosts.address import is_remote, parse_address
 from harness.hosts.factory import open_host, open_remote_host
 from harness.hosts.local_repo import find_default_branch, find_repo_root, get_unborn_branch
 from harness.hosts.protocol import CodeHost
+from harness.hosts.remote import RemoteCodeHost
 from harness.store.shared import SharedStore
 from harness.tickets.tenant import Tenant
 from harness.tickets.ticket import BRANCH_PREFIXES
+from nexus.intake.merge_obstacles import find_merge_obstacles
 
 DEFAULT_LABEL = "openflows"
 TENANT_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,62}")
@@ -239,9 +242,12 @@ def _save_tenant(
         raise NeedsOperatorError(" ".join([f"{tenant.path} cannot be used yet.", *missing]))
     notices = []
     if not is_empty:
-        notice = load_repo_config(host.mirror, host.fetch(base), base, tenant.config).notice
+        loaded = load_repo_config(host.mirror, host.fetch(base), base, tenant.config)
+        notice = loaded.notice
         # A notice about --config is shown only if this command gave one.
         notices = [notice] if notice and (repository.config or not tenant.config) else []
+        if verify and isinstance(host, RemoteCodeHost):
+            notices += find_merge_obstacles(host, base, load_registry(settings), loaded.config)
     if host.api and (verify or not tenant.default_branch):
         tenant = tenant.replace(default_branch=host.api.get_default_branch())
     if host.api and verify:

@@ -5,7 +5,7 @@ from tests.catalog import CATALOG
 from tests.faults.aftermath import subclasses
 
 KINDS = """
-ci_recovered ci_rerun
+approval_dismissed ci_recovered ci_rerun workflows_updated
 abandoned adopted advised answered approved_in_advance architect_asked asked assigned
 attempt_failed attested awaiting base_merged_in base_renamed blocked build_restarted cancelled
 capped changes_requested checked ci_failed ci_needs_decision claimed commissioned commits_saved

@@ -14,6 +14,17 @@ UPDATE_HOOK = """#!/bin/sh
 case " $PROTECTED " in *" $1 "*)
     echo "error: GH006: Protected branch update failed for $1." >&2; exit 1
 esac
+[ -n "$NO_WORKFLOWS" ] || exit 0
+# Without the permission, each workflow must be on some branch already, with the same content.
+known=$(git for-each-ref --format='%(objectname)' refs/heads |
+    xargs -I{} git ls-tree -r {} .github/workflows/)
+new=$(git ls-tree -r "$3" .github/workflows/ 2>/dev/null | grep -vxF "$known" |
+    head -n 1 | cut -f 2)
+if [ -n "$new" ]; then
+    echo "refusing to allow an OAuth App to create or update workflow \\`$new\\`" \\
+        "without \\`workflow\\` scope" >&2
+    exit 1
+fi
 """
 
 
@@ -62,6 +73,9 @@ class Bare:
         parents = ["-p", base, *(["-p", head] if method == "merge" else [])]
         tree = self.merged_tree(base, head)
         return tree and self.git("commit-tree", tree, *parents, "-m", message)
+
+    def diff(self, base, head):
+        return self.git("diff", f"{base}...{head}")
 
     def lines_in_diff(self, base, head, path):
         """The new version's lines that a pull request shows."""

@@ -74,6 +74,8 @@ class Hub:
         return [issue for issue in self.issues.values() if isinstance(issue, Pull)]
 
     def open_issue(self, user, title, body):
+        if not title.strip():
+            raise invalid("title can't be blank", field="title")
         number = len(self.issues) + 1
         self.issues[number] = Issue(number, title, within_limit(body), user)
         return number
@@ -224,7 +226,8 @@ class Hub:
             return self.close(pull)
         if head != pull.head:
             self.bare.git("fetch", "--quiet", source.path, f"+{head}:refs/pull/{pull.number}/head")
-            pull.head, pull.conflicts = head, None
+            self._dismiss_stale_approvals(pull, head)
+            pull.head, pull.conflicts, pull.pusher = head, None, user
             self.activity[pull.branch_in, pull.branch] = (head, time.time())
             pull.touch()
             self.queue.pop(pull.number, None)
@@ -233,6 +236,14 @@ class Hub:
                 return self.mark_merged(user, pull, tip)
             pull.base_tip, pull.conflicts = tip, None
         return None
+
+    def _dismiss_stale_approvals(self, pull, head):
+        """Where the rule is on, and the push alters the diff that they approved."""
+        rules, tip = self.protections.get(pull.base), self.tips[pull.base]
+        if rules and rules.dismiss_stale:
+            for review in (one for one in pull.reviews if one.state == "APPROVED"):
+                if self.bare.diff(tip, review.commit) != self.bare.diff(tip, head):
+                    review.state = "DISMISSED"
 
     def _close_named(self, text):
         for number in closed_by(text, self.name) & self.issues.keys():

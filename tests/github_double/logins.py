@@ -33,7 +33,7 @@ class Logins:
         self.revoked, self.token_seconds = False, 3600
         self.tokens = {TOKEN: OWNER, FINE_GRAINED: OWNER}
         self.minted = {}  # an installation's token -> when it expires
-        self.scopes = "repo"
+        self.scopes = "repo, workflow"
         # The App's, or the fine-grained token's.
         self.permissions = dict.fromkeys(("contents", "issues", "pull_requests", "checks"), "write")
         self.permissions |= dict.fromkeys(("statuses", "actions", "metadata"), "read")
@@ -43,15 +43,20 @@ class Logins:
         self.minted[token] = time.time() + self.token_seconds
         return token, self.minted[token]
 
+    def may_push(self, authorization, permission):
+        """Whether a credential lets its owner push "contents", or "workflows"."""
+        secret = _parse(authorization)[2]
+        if secret == FINE_GRAINED or secret in self.minted:
+            return self.permissions.get(permission) == "write"
+        return secret == PASSWORD or permission == "contents" or "workflow" in self.scopes
+
     def identify(self, authorization):
         """None for nobody. A wrong credential is refused, even where none is needed."""
         if not authorization:
             return None
-        scheme, _, secret = authorization.partition(" ")
-        if scheme.lower() == "basic":
-            user, _, secret = base64.b64decode(secret).decode().partition(":")
-            if secret == PASSWORD:
-                return user
+        scheme, user, secret = _parse(authorization)
+        if user and secret == PASSWORD:
+            return user
         if not self.revoked:
             if secret in self.tokens:
                 return self.tokens[secret]
@@ -60,6 +65,14 @@ class Logins:
             if scheme == "Bearer" and secret.startswith("ey") and _is_the_apps(secret):
                 return SIGNED
         raise Refused(401, "Bad credentials")
+
+
+def _parse(authorization):
+    scheme, _, secret = authorization.partition(" ")
+    if scheme.lower() != "basic":
+        return scheme, "", secret
+    user, _, secret = base64.b64decode(secret).decode().partition(":")
+    return scheme, user, secret
 
 
 def _is_the_apps(signed):

@@ -26,6 +26,9 @@ def unmet(hub, pull):
     if objected or stances.count("APPROVED") < rules.approvals:
         needed = f"At least {rules.approvals} approving review is required"
         return "blocked", f"{needed} by reviewers with write access."
+    since = {r.author for r in counted if (r.state, r.commit) == ("APPROVED", pull.head)}
+    if rules.last_push_approval and not any(map(hub.can_write, since - {pull.pusher})):
+        return "blocked", "New changes require approval from someone other than the last pusher."
     return None
 
 

@@ -83,6 +83,7 @@ class Pull(Issue):
     reviews: list = field(default_factory=list)
     resolved: set = field(default_factory=set)  # threads, by their first notes
     conflicts: bool | None = None  # None until somebody has asked, since the last push
+    pusher: str = ""  # of its head
     merged_as: str = ""
     merged_by: str = ""
 

@@ -154,7 +154,7 @@ def pulls(call):
 def create_pull(call):
     owner, _, branch = call.body["head"].rpartition(":")
     source = call.body.get("head_repo") or f"{owner or OWNER}/{call.name.partition('/')[2]}"
-    words = call.body["title"], call.body.get("body", "")
+    words = call.body.get("title", ""), call.body.get("body", "")
     route = source, branch, call.body["base"]
     if call.name == call.hub.name:
         made = call.hub.open_pull(call.user, *route, *words)

@@ -1,5 +1,6 @@
-"""The REST operations that tell a branch's protection and its rulesets."""
+"""The REST operations that tell a branch's rules, and who may do what."""
 
+from tests.github_double import views
 from tests.github_double.records import BOT, Refused
 from tests.github_double.routing import route
 
@@ -67,3 +68,31 @@ def rules_of_branch(call, branch):
             *({"type": name} for name in rules.others),
         ]
     )
+
+
+@route("GET", "/user")
+def user(call):
+    if call.user in (None, BOT):
+        raise Refused(403 if call.user else 401, "Resource not accessible by integration")
+    return views.user(call.user) | {"user_view_type": "public"}
+
+
+@route("GET", "/collaborators", needs="metadata")
+def collaborators(call):
+    if not call.hub.can_write(call.user):
+        raise Refused(403, "Must have push access to view repository collaborators.")
+    people = [
+        views.user(name) | {"permissions": {"pull": True, "push": call.hub.can_write(name)}}
+        for name in call.hub.access
+    ]
+    return call.page(people)
+
+
+@route("POST", "/git/refs", 201, "contents")
+def create_ref(call):
+    bare, ref, commit = call.hub.repositories[call.name], call.body["ref"], call.body["sha"]
+    if not bare.has(commit):
+        raise Refused(422, "Object does not exist")
+    bare.git("update-ref", ref, commit, "")
+    call.hub.notice_pushes(call.user)
+    return {"ref": ref, "object": {"sha": commit}}

@@ -56,7 +56,7 @@ class Call:
 
 def route(method, path, status=200, needs=""):
     """`needs` is the permission that an App must have."""
-    template = path if path.startswith("/app/") else "/repos/{owner}/{repo}" + path
+    template = path if path.startswith(("/app/", "/user")) else "/repos/{owner}/{repo}" + path
 
     def add(handler):
         ROUTES.append((Operation(method, template), handler, status, needs))

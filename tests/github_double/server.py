@@ -180,7 +180,7 @@ class Handler(BaseHTTPRequestHandler):
             )
             holder = "integration" if call.user == BOT else "personal access token"
             raise Refused(403, f"Resource not accessible by {holder}")
-        for_writers = writes and re.search("/(labels|statuses|merge)", operation.template)
+        for_writers = writes and re.search("/(labels|statuses|merge|git/refs)", operation.template)
         if for_writers and not self.hub.can_write(call.user):
             raise Refused(404, "Not Found")
 
@@ -223,7 +223,9 @@ class Handler(BaseHTTPRequestHandler):
             return bare.serve(variables, sent)
         if not user:
             return challenge
-        read_only = user == BOT and self.site.logins.permissions.get("contents") != "write"
+        logins, login = self.site.logins, self.headers["authorization"]
+        read_only = not logins.may_push(login, "contents")
+        variables["NO_WORKFLOWS"] = "" if logins.may_push(login, "workflows") else "yes"
         is_writer = self.hub.can_write(user, name.lower())
         editable = set() if is_writer else self.hub.editable_branches(user, name.lower())
         if read_only or not (is_writer or editable):

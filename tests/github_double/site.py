@@ -179,6 +179,12 @@ class GitHubSite:
         return [notes[id][2] for id in pull.threads if id not in pull.resolved]
 
     @locked
+    def dismiss(self, number, review):
+        pull = self.hub.pull(number)
+        next(one for one in pull.reviews if one.id == review).state = "DISMISSED"
+        pull.touch()
+
+    @locked
     def reviews(self, number):
         return [
             {name: getattr(review, name) for name in ("author", "body", "commit")}

@@ -158,7 +158,7 @@ def test_an_unknown_commit_is_not_found_and_spoils_no_later_review(api, pull):
     assert notes_of(api, pull.number, made.id) == notes
 
 
-def fail_the_waiting_job(site, lines):
+def fail_the_waiting_job(site, lines, result="RESULT_FAILURE"):
     """As a runner of Gitea Actions would."""
     token = site.call(OWNER, "POST", "actions/runners/registration-token")["token"]
     url = f"{site.server.url}/api/actions/runner.v1.RunnerService"
@@ -172,7 +172,7 @@ def fail_the_waiting_job(site, lines):
         task = wait_until(lambda: call("FetchTask").get("task"), "a job")["id"]
         rows = [{"time": "2020-01-01T00:00:00Z", "content": line} for line in lines]
         call("UpdateLog", taskId=task, rows=rows, noMore=True)
-        call("UpdateTask", state={"id": task, "result": "RESULT_FAILURE"})
+        call("UpdateTask", state={"id": task, "result": result})
 
 
 def test_the_end_of_an_actions_log_is_read_with_an_owners_token(gitea, api, make_api, site, clone):
@@ -189,6 +189,32 @@ def test_the_end_of_an_actions_log_is_read_with_an_owners_token(gitea, api, make
     assert log.endswith("assert 21 == 20\n")
     assert len(log) == 64 * 1024
     assert make_api(GITEA_TOKEN=gitea.token(MAINTAINER)).get_ci_log(run) == ""
+
+
+def test_a_cancelled_job_is_over_and_has_passed_only_if_a_namesake_did(api, site, clone):
+    commit = push(clone, "fix", {".gitea/workflows/ci.yml": WORKFLOW})
+    wait_until(lambda: api.list_ci_runs(commit), "the job's status")
+    fail_the_waiting_job(site, ["Stopped"], "RESULT_CANCELLED")
+    [run] = wait_until(
+        lambda: [r for r in api.list_ci_runs(commit) if r.outcome != "pending"], "its end"
+    )
+    assert (run.outcome, run.rerun_id) == ("cancelled", "")
+
+    site.report(commit, run.name, "passed")
+    again = {"state": "failure", "description": run.summary, "target_url": run.url}
+    site.call(OWNER, "POST", f"statuses/{commit}", context=run.name, **again)
+    assert [each.outcome for each in api.list_ci_runs(commit)] == ["passed"]
+
+
+def test_required_checks_are_known_to_a_writer_who_may_not_read_the_rule(
+    gitea, make_api, site, local
+):
+    site.protect(checks=["ci / *"], up_to_date=True)
+
+    rules = make_api(GITEA_TOKEN=gitea.token(MAINTAINER)).get_branch_rules("trunk")
+
+    assert (rules.requires("ci / tests"), rules.requires("preview")) == (True, False)
+    assert (rules.is_partial, rules.up_to_date) == (True, False)
 
 
 # Merging

@@ -60,6 +60,12 @@ class GiteaApi:
     def find_missing_permissions(self, fork: str = "") -> list[str]:
         return permissions.find_missing(self._client, self._address.name, fork)
 
+    def may_push_workflows(self) -> bool:
+        return True
+
+    def count_approvers(self) -> int | None:
+        return permissions.count_approvers(self._client)
+
     def ensure_label(self, name: str, description: str) -> None:
         if name not in self._list_labels() + (self._list_org_labels() or []):
             self._client.send("POST", "labels", name=name, description=description, color="#5319e7")

@@ -50,7 +50,8 @@ def find_blocker(client: GiteaClient, number: int) -> MergeBlocker | None:
     if waiting := _list_unmet_checks(client, pull, base):
         return _protected(f"Required checks have not passed: {format_list(waiting)}.")
     if (needed := base["required_approvals"]) and _count_approvals(client, number) < needed:
-        return _protected(f"{base['name']} requires {pluralise(needed, 'approval')}.")
+        why = f"{base['name']} requires {pluralise(needed, 'approval')}."
+        return _protected(why, may_need_reviews=True)
     return None
 
 

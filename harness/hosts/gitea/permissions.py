@@ -8,6 +8,7 @@ from harness.hosts.api import HostRejectedError, NotFoundOnHostError
 from harness.hosts.gitea.client import SCOPES, GiteaClient, GiteaForbiddenError
 
 _WRITERS = ("write", "admin", "owner")
+_MAX_APPROVERS = 20  # that are looked up, one request each
 _UNITS = {
     "issues": ("has_issues", "write:issue"),
     "pulls": ("has_pull_requests", "write:repository"),
@@ -29,6 +30,17 @@ def can_write(client: GiteaClient, user: str) -> bool:
     teams = _list_teams(client)
     writers = list(filter(_is_writing_team, teams))
     return writers == teams or any(_is_member(client, team, name) for team in writers)
+
+
+def count_approvers(client: GiteaClient) -> int | None:
+    try:
+        ours = client.get("/user")["login"]
+        others = [row["login"] for row in client.get("assignees") if row["login"] != ours]
+    except GiteaForbiddenError:
+        return None
+    if len(others) > _MAX_APPROVERS:
+        return None
+    return sum(can_write(client, user) for user in others)
 
 
 def find_missing(client: GiteaClient, name: str, fork: str) -> list[str]:

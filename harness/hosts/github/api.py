@@ -55,6 +55,12 @@ class GitHubApi(api.HostApi):
     def find_missing_permissions(self, fork: str = "") -> list[str]:
         return permissions.find_missing(self._client, self._name, fork)
 
+    def may_push_workflows(self) -> bool:
+        return permissions.may_push_workflows(self._client, self._name)
+
+    def count_approvers(self) -> int | None:
+        return permissions.count_approvers(self._client, self._name)
+
     def ensure_label(self, name: str, description: str) -> None:
         try:
             self._get(f"/labels/{quote(name, safe='')}")

@@ -29,7 +29,7 @@ def read_rules(client: GitHubClient, root: str, branch: str) -> BranchRules:
     rules: list[Json] = []
     is_partial = True
     with suppress(NeedsOperatorError):
-        summary = client.get(f"{root}/branches/{name}").parse_object()["protection"]
+        summary = client.get(f"{root}/branches/{name}").parse_object().get("protection", {})
         if summary.get("enabled"):
             # Anybody may read the required checks, but only an administrator the rest.
             rules = _translate_protection(summary)

@@ -21,7 +21,9 @@ _BLOCKERS = {
     "blocked": api.MergeBlocker(
         "protected",
         "The base branch's protection is not satisfied: a required review, check or resolved "
-        "conversation is missing, or a ruleset restricts updates.",
+        "conversation is missing, or a ruleset restricts updates. `/openflows approve` does not "
+        "count as a review there.",
+        may_need_reviews=True,
     ),
 }
 

@@ -1,10 +1,14 @@
-"""Satisfy branch protection that requires an up-to-date branch, or the host's merge queue."""
+"""Satisfy a code host's rules for a branch and its merge queue, or say what a person must do."""
 
-from harness.base.text import format_list
-from harness.hosts.api import HostQueueStatus, MergeBlocker
+from collections.abc import Sequence
+
+from harness.base.text import format_list, pluralise
+from harness.hosts.api import HostQueueStatus, MergeBlocker, PullRequestReview
+from harness.hosts.branch_rules import BranchRules
 from harness.hosts.remote import RemoteCodeHost
+from harness.hosts.workflow_files import list_workflow_files
 from harness.runner.attempt import Attempt
-from harness.tickets.change import BaseMergedIn, MergeBlocked, review_subject
+from harness.tickets.change import BaseMergedIn, MergeBlocked, WorkflowsUpdated, review_subject
 from harness.tickets.events import Blocked, Event
 from nexus.changes.merge_queue import batches, eligibility
 from nexus.changes.merge_queue.commits import build_update_commit
@@ -13,8 +17,52 @@ from nexus.host_sync.redaction import redact
 _PENDING_COMMIT = "pending"
 
 
-def wait_for_blocker(blocker: MergeBlocker) -> MergeBlocked:
-    return MergeBlocked(reason=blocker.why, by_protection=blocker.kind == "protected")
+def wait_for_blocker(leader: Attempt, blocker: MergeBlocker) -> MergeBlocked:
+    api, pr, why = leader.host.api, leader.change.pr, blocker.why
+    if api and pr and blocker.may_need_reviews:
+        rules, reviews = api.get_branch_rules(leader.ticket.base), api.list_reviews(pr.number)
+        was_updated = (
+            any(r.commit != pr.head for r in reviews) and "updates" in leader.ticket.strikes
+        )
+        why = explain_reviews(rules, reviews, leader.ticket.base, pr.head, was_updated) or why
+    return MergeBlocked(reason=why, by_protection=blocker.kind == "protected")
+
+
+def explain_reviews(
+    rules: BranchRules,
+    reviews: Sequence[PullRequestReview],
+    base: str,
+    head: str,
+    was_updated: bool,
+) -> str:
+    """Say which approving review the branch's rules still want. Empty if none is known to lack."""
+    stances = {review.author: review for review in reviews if review.state != "commented"}
+    approved = [review.commit for review in stances.values() if review.state == "approved"]
+    lacks_the_last = rules.last_push_approval and head not in approved
+    if len(approved) >= rules.approvals and not lacks_the_last:
+        return ""
+    if was_updated and stances and (rules.dismisses_approvals or rules.last_push_approval):
+        return (
+            f"Approve the pull request again, in a review. OpenFlows only merged {base} into it, "
+            f"and the rules of {base} do not count an approval from before that push."
+        )
+    needed = pluralise(max(rules.approvals, 1), "approving review")
+    when = " since the last push" if lacks_the_last else ""
+    return (
+        f"{base} requires {needed}{when}. `/openflows approve` is not one, and the pull request's "
+        "author cannot give one. Ask another maintainer, or merge it by hand if you may."
+    )
+
+
+def update_workflows(attempt: Attempt) -> WorkflowsUpdated | None:
+    """Merge the base in, if the host refuses only workflows that the base has since edited."""
+    mirror, tip, head = attempt.mirror, attempt.tip, attempt.head
+    ours, at_the_start, now = (
+        list_workflow_files(mirror, commit) for commit in (head, attempt.merge_base(head), tip)
+    )
+    if ours != at_the_start or ours == now or mirror.merge_into(tip, head).conflicts:
+        return None
+    return WorkflowsUpdated(commits=attempt.store_commits(build_update_commit(attempt)))
 
 
 def update_branch(leader: Attempt) -> Event:
@@ -36,13 +84,14 @@ def use_host_queue(leader: Attempt, queue: HostQueueStatus) -> Event:
         return Blocked(reason=reason, public=reason)
     if not queue.entered:
         if blocker := host.api.find_merge_blocker(change.pr.number):
-            return wait_for_blocker(blocker)
+            return wait_for_blocker(leader, blocker)
         green, findings, excused = batches.check_batch(batches.build_batch(leader, ()))
         if not green:
             return batches.reject_merge(leader, leader.tip, findings)
         ci = eligibility.check_ci(leader, host.api)
         if ci.blocker:  # it has turned red, or begun again, while the checks ran
-            return ci.blocker if isinstance(ci.blocker, Event) else wait_for_blocker(ci.blocker)
+            stop = ci.blocker
+            return stop if isinstance(stop, Event) else wait_for_blocker(leader, stop)
         eligibility.record_excuses(leader, ci, excused)
         host.api.enqueue(change.pr.number, leader.head)
     elif queue.commit and queue.commit != change.enqueued:

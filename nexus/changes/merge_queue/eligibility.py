@@ -14,6 +14,7 @@ from harness.runner.attempt import Attempt
 from harness.tickets import change as events
 from harness.tickets.change import ChangeState, CiNeedsDecision
 from harness.tickets.events import Event
+from harness.tickets.ticket import NEXUS_ROLE
 from nexus.changes.merge_queue.commits import can_host_merge, find_in_history
 from nexus.host_sync.ci_triage import CiTriage, build_failure, build_question, triage_ci
 from nexus.host_sync.inbound import HostEventReader
@@ -29,9 +30,29 @@ def poll_objections(attempt: Attempt) -> None:
     """Read the PR's latest events. Raises if one of them took the ticket out of the queue."""
     if api := attempt.host.api:
         HostEventReader(attempt, api).apply_new_events()
+        _drop_dismissed_approval(attempt, api)
         attempt.require_lease()
         if attempt.ticket.fence != attempt.work.fence or attempt.ticket.finished:
             raise NotAllowedError(f"{attempt.ticket.id} has left the queue.")
+
+
+def _drop_dismissed_approval(attempt: Attempt, api: HostApi) -> None:
+    """Only of the head: once the base is merged in, a dismissal is the branch's own business."""
+    ticket, change = attempt.ticket, attempt.change
+    if not (change.pr and change.approval and any(a.startswith("review:") for a in ticket.heard)):
+        return
+    reviews = api.list_reviews(change.pr.number)
+    theirs = [r for r in reviews if (r.author, r.commit) == (change.approver, change.pushed)]
+    if any(review.state == "approved" for review in theirs):
+        return
+    for review in theirs:
+        if review.state == "dismissed" and ticket.has_processed([f"review:{review.id}"]):
+            event, acts = (
+                events.ApprovalDismissed(approver=review.author),
+                [f"dismissed:{review.id}"],
+            )
+            with suppress(NotAllowedError):
+                attempt.ticket = attempt.engine.apply(ticket, event, NEXUS_ROLE, acts=acts)
 
 
 def find_blocker(attempt: Attempt) -> Event | MergeBlocker | HostQueueStatus | None:

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from harness.base.errors import NotAllowedError, PlatformError
 from harness.changes.publishing import publish
-from harness.hosts.api import HostQueueStatus, MergeBlocker
+from harness.hosts.api import HostQueueStatus, MergeBlocker, WorkflowPushRefusedError
 from harness.runner.attempt import Attempt
 from harness.runner.step import PlatformStep
 from harness.tickets.change import PullRequestUpdated
@@ -62,11 +62,16 @@ def _run_batch(leader: Attempt) -> Event | None:
 def _handle_blocker(leader: Attempt, blocker: MergeBlocker) -> Event:
     if blocker.kind == "behind" and not leader.mirror.contains(leader.head, leader.tip):
         return branch_protection.update_branch(leader)
-    return branch_protection.wait_for_blocker(blocker)
+    return branch_protection.wait_for_blocker(leader, blocker)
 
 
 def _publish(attempt: Attempt) -> Event:
-    return publish(attempt) or PullRequestUpdated()
+    try:
+        return publish(attempt) or PullRequestUpdated()
+    except WorkflowPushRefusedError:
+        if updated := branch_protection.update_workflows(attempt):
+            return updated
+        raise
 
 
 MERGE = PlatformStep(name="merge", role=NEXUS_ROLE, perform=_merge)

@@ -6,7 +6,7 @@ from harness.tickets import change as events
 from harness.tickets.change import ChangeState
 from harness.tickets.flow import advance, finish, schedule_step
 from harness.tickets.ticket import CANCELLED, Ticket, public_reason
-from nexus.changes.transitions import common
+from nexus.changes.transitions import common, review
 from nexus.changes.transitions.common import require, update_change
 from sentinel.steps import REVIEW_PLAN, VERIFY
 
@@ -46,6 +46,22 @@ def on_changes_requested(ticket: Ticket, event: events.ChangesRequested, _: Regi
     threads = (*change.threads, *(thread.replace(round=ticket.round) for thread in event.threads))
     ticket = update_change(ticket, threads=threads[-_MAX_THREADS:])
     return ticket.replace(guidance=(*ticket.guidance, *event.feedback))
+
+
+def on_approval_dismissed(
+    ticket: Ticket, event: events.ApprovalDismissed, registry: Registry
+) -> Ticket:
+    common.require_unmerged(ticket)
+    require(ChangeState.of(ticket).approver == event.approver, "Somebody else has approved it.")
+    ticket = common.leave_merge_queue(ticket, wants_a_person=True, doubted_ci=())
+    return review.advance_to_merge(ticket, registry)
+
+
+def on_workflows_updated(ticket: Ticket, event: events.WorkflowsUpdated, _: Registry) -> Ticket:
+    """The new head is reviewed, and then pushed."""
+    offered = (*ChangeState.of(ticket).offered, event.commits.head)
+    ticket = common.leave_merge_queue(ticket.replace(commits=event.commits), offered=offered)
+    return advance(ticket, "review_ready", VERIFY.work)
 
 
 def on_merged_elsewhere(ticket: Ticket, event: events.MergedElsewhere, _: Registry) -> Ticket:

@@ -35,6 +35,8 @@ def _describe_cause(event: Event) -> str:
             return f"{event.actor} asked for changes."
         case events.HandedBack():
             return f"{event.actor} took it over, and handed it back."
+        case events.ApprovalDismissed():
+            return f"The approving review by {event.approver} was dismissed."
         case events.RulesChanged():
             return "The base branch's rules now ask more of it."
         case events.PushNeedsApproval():

@@ -108,3 +108,50 @@ def test_a_fine_grained_token_reads_actions_jobs_in_place_of_check_runs(site, ap
     assert (limited.get_ci_log(expired), "FAILED vat" in limited.get_ci_log(tests)) == ("", True)
     used = site.rate_used
     assert (limited.list_ci_runs(pull.head), site.rate_used) == (runs, used)
+
+
+@pytest.mark.parametrize(
+    ("runs", "outcome"),
+    [
+        ("cancelled", "cancelled"),
+        ("cancelled passed", "passed"),
+        ("passed cancelled", "passed"),
+        ("pending cancelled", "pending"),
+        ("failed cancelled", "failed"),
+        ("skipped cancelled", "cancelled"),
+    ],
+)
+def test_a_cancelled_run_is_over_and_yields_to_its_twin(site, api, pull, runs, outcome):
+    for state in runs.split():
+        site.report(pull.head, "tests", state)
+
+    assert [run.outcome for run in api.list_ci_runs(pull.head)] == [outcome]
+
+
+def test_a_failed_job_can_be_rerun_once_when_its_workflow_is_over(site, api, pull):
+    site.report(pull.head, "tests", "failed")
+    site.hub.reports[-1].has_running_siblings = True
+    assert api.list_ci_runs(pull.head)[0].outcome == "pending"
+    site.hub.reports[-1].has_running_siblings = False
+
+    [first] = api.list_ci_runs(pull.head)
+    assert api.rerun_ci(first.rerun_id) == ""
+
+    [second] = api.list_ci_runs(pull.head)
+    assert (second.outcome, second.rerun_id, second.id == first.id) == ("failed", "", False)
+
+
+def test_a_rerun_that_somebody_else_began_first_is_no_refusal(site, api, pull):
+    site.fail_once(pull.head, "tests")
+    [run] = api.list_ci_runs(pull.head)
+    site.rerun(pull.head, "tests")
+
+    assert api.rerun_ci(run.rerun_id) == ""
+
+
+def test_a_login_that_may_only_read_actions_is_told_what_a_rerun_needs(site, pull):
+    site.fail_once(pull.head, "tests")
+    site.as_fine_grained()
+    api = connect(site)
+
+    assert "actions=write" in api.rerun_ci(api.list_ci_runs(pull.head)[0].rerun_id)

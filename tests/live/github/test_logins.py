@@ -183,3 +183,33 @@ def test_a_fine_grained_token_is_told_what_it_cannot_even_read(site):
     assert "`Actions: read`" in actions
     with pytest.raises(NeedsOperatorError, match="statuses=write"):
         api.set_status(site.branches()["trunk"], "passed", "Good")
+
+
+@pytest.mark.parametrize(
+    ("permission", "name"),
+    [
+        ("contents", "Contents"),
+        ("issues", "Issues"),
+        ("pull_requests", "Pull requests"),
+        ("statuses", "Commit statuses"),
+    ],
+)
+def test_a_fine_grained_token_is_told_what_it_can_only_read(site, permission, name):
+    site.as_fine_grained()
+    site.logins.permissions[permission] = "read"
+    branches = site.branches()
+
+    [missing] = connect(site).find_missing_permissions()
+
+    assert f"`{name}: read and write`" in missing
+    assert (site.branches(), site.hub.issues, site.hub.reports) == (branches, {}, [])
+
+
+def test_the_workflow_permission_is_known_for_a_classic_token_and_an_app(site):
+    assert connect(site).may_push_workflows()
+    site.logins.scopes = "repo"
+    assert not connect(site).may_push_workflows()
+    site.as_app()
+    assert not connect(site).may_push_workflows()
+    site.logins.permissions["workflows"] = "write"
+    assert connect(site).may_push_workflows()

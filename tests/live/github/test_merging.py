@@ -6,7 +6,8 @@ import pytest
 
 from harness.base.errors import NeedsOperatorError, UnavailableError
 from harness.hosts.api import STATUS_NAME, HostQueueStatus, HostRejectedError
-from tests.hosts import OWNER, STRANGER
+from harness.hosts.branch_rules import BranchRules
+from tests.hosts import MAINTAINER, OWNER, STRANGER
 from tests.live.github.asking import merge, sent
 
 
@@ -41,7 +42,7 @@ def test_an_administrators_token_does_not_merge_past_protection(site, api, pull,
 
 def test_holds_say_why(site, api, pull, push):
     draft = site.open_pull("topic", "Draft", branch_in=site.fork(STRANGER), draft=True)
-    assert api.find_merge_blocker(draft) == ("protected", "It is a draft.")
+    assert api.find_merge_blocker(draft)[:2] == ("protected", "It is a draft.")
     site.protect(up_to_date=True)
     for files, kind, why in [
         ({"other.py": ""}, "behind", "up to date"),
@@ -52,7 +53,7 @@ def test_holds_say_why(site, api, pull, push):
         hold = api.find_merge_blocker(pull.number)
         assert (hold.kind, why in hold.why) == (kind, True)
     api.close(pull.number)
-    assert merge(api, pull) == ("protected", "It is closed.")
+    assert merge(api, pull)[:2] == ("protected", "It is closed.")
 
 
 def test_a_push_at_the_last_moment_is_not_merged(site, api, pull, push):
@@ -115,3 +116,42 @@ def test_a_merge_whose_reply_was_lost_is_not_sent_again(site, api, pull):
         [0],
         site.branches()["trunk"],
     )
+
+
+@pytest.mark.parametrize("rulesets", [False, True])
+def test_every_rule_is_read_from_protection_and_from_rulesets(site, api, rulesets):
+    others = ("required_signatures", "required_linear_history")
+    flags = {"dismiss_stale": True, "last_push_approval": True, "resolved_conversations": True}
+    site.protect(
+        checks=["ci"], approvals=2, up_to_date=True, rulesets=rulesets, others=others, **flags
+    )
+    site.allow_methods("squash", "merge")
+
+    assert api.get_branch_rules("trunk") == BranchRules(
+        checks=("ci",),
+        approvals=2,
+        up_to_date=True,
+        dismisses_approvals=True,
+        last_push_approval=True,
+        resolved_threads=True,
+        signatures=True,
+        forbidden_methods=("merge", "rebase"),
+    )
+
+
+def test_required_checks_are_known_where_the_rest_of_the_protection_is_not(site, api):
+    site.protect(checks=["ci"], approvals=1, readable=False)
+
+    assert api.get_branch_rules("trunk") == BranchRules(checks=("ci",), is_partial=True)
+
+
+@pytest.mark.parametrize("rule", ["dismiss_stale", "last_push_approval"])
+def test_a_push_can_cost_an_approval(site, api, pull, push, rule):
+    site.protect(approvals=1, **{rule: True})
+    site.review(pull.number, "approved", user=MAINTAINER)
+    assert api.find_merge_blocker(pull.number) is None
+
+    push("topic", {"more.py": ""})
+
+    assert api.find_merge_blocker(pull.number).kind == "checking"
+    assert api.find_merge_blocker(pull.number).may_need_reviews

@@ -138,3 +138,5 @@ def test_the_documented_workflow_passes_actionlint():
 
     assert (done.returncode, done.stdout) == (0, "")
     assert "actions/checkout" not in workflow
+    # A public repository refuses `pull_request_target` by default, and a fork gets no variables.
+    assert ("\non: pull_request\n" in workflow, "vars." in workflow) == (True, False)

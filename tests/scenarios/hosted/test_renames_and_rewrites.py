@@ -107,3 +107,11 @@ def test_a_ticket_merges_in_a_sha256_repository(world, tmp_path, monkeypatch):
 
         assert project.openflows("approve", "T-1", "--json").states == ["merged"]
         assert len(site.branches()["trunk"]) == 64
+
+
+def test_a_repository_that_is_added_under_a_former_name_gets_its_present_one(project):
+    former = project.site.name
+    project.site.rename()
+
+    assert project.openflows("tenant", "add", former).status == 0
+    assert [tenant["path"] for tenant in tenants(project)] == [project.site.url]

@@ -12,7 +12,7 @@ from pathlib import Path
 import graphql
 
 PATHS = re.compile(
-    r"/user|/repos/\{owner\}/\{repo\}/((rules/)?branches/\{branch\}|merge-upstream|git/blobs)|"
+    r"/user|/repos/\{owner\}/\{repo\}/((rules/)?branches/\{branch\}|git/refs)|"
     r"/app/installations/.*|/repos/\{owner\}/\{repo\}(/(installation|labels|collaborators|issues"
     r"|pulls|commits|statuses|check-runs|actions/(jobs|runs)|branches/\{branch\}/protection$"
     r"|activity$).*)?"

@@ -93,6 +93,8 @@ def events_for(pick, ticket):
         lambda: change.CiFailed(head=head, feedback=("f",), checks=("ci",)),
         lambda: change.CiNeedsDecision(checks=("ci",), reason="r", required=pick.choice(CHECKS)),
         lambda: change.CiRecovered(checks=("ci",)),
+        lambda: change.ApprovalDismissed(approver="someone"),
+        lambda: change.WorkflowsUpdated(commits=SavedCommits(head=theirs)),
         lambda: events.GuidanceGiven(actor="someone", text="t"),
         lambda: events.Paused(actor="someone"),
         lambda: change.CheckedOut(commits=SavedCommits(head=theirs)),
@@ -153,7 +155,9 @@ class Witness:
                 self.approved.clear()
             case events.Decided(decision=Decision(outcome="reject")):
                 self.approved.clear()
-            case change.ChangesRequested():
+            case change.WorkflowsUpdated():
+                self.head = event.commits.head
+            case change.ChangesRequested() | change.ApprovalDismissed():
                 self.approved.clear()
                 self.auto = False
             case events.Paused() | events.Unpaused():
