@@ -300,6 +300,9 @@ class HostApi(Protocol):
     def get_ci_log(self, run: CiRun) -> str:
         """Return the last 64 KiB of the run's log. Empty if there is none."""
 
+    def has_unseen_red_check(self, number: int) -> bool:
+        """Whether a check has not passed, and `list_ci_runs` could not read every kind."""
+
     def rerun_ci(self, rerun_id: str) -> str:
         """Have failed jobs run again. Return why that was refused, or else an empty string."""
 

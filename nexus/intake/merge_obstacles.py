@@ -44,6 +44,8 @@ def describe_obstacles(
         yield f"{base} requires signed commits. Set `signing` in the registry."
     if ignored := [name for name in rules.checks if matches_check(config.ci.ignore, name)]:
         yield f"{base} requires {format_list(ignored)}, so {CONFIG_FILE} cannot ignore that."
+    if rules.resolved_threads:
+        yield f"{base} requires resolved conversations. SENTINEL resolves only those that it began."
     if rules.restrictions:
         yield " ".join([f"Other rules of {base} may stop a merge.", *rules.restrictions])
     if rules.is_partial:

@@ -281,6 +281,11 @@ STOPS = [
         again("publish", "revise"),
     ),
     Stop(
+        "Sync fork",
+        lambda: after(at("merge"), events.Blocked(reason="Press `Sync fork` there. Then retry.")),
+        again("merge", "revise"),
+    ),
+    Stop(
         "before the branch could be merged",
         lambda: until_it_blocks("merge", base_moves),
         again("merge", "revise"),

@@ -254,6 +254,9 @@ class GiteaApi:
                 return end.decode(errors="ignore")
         return ""
 
+    def has_unseen_red_check(self, number: int) -> bool:
+        return False
+
     def rerun_ci(self, rerun_id: str) -> str:
         return "Gitea's API cannot rerun a job."
 

@@ -237,6 +237,11 @@ class GitHubApi(api.HostApi):
     def get_ci_log(self, run: api.CiRun) -> str:
         return self._checks.read_log(run)
 
+    def has_unseen_red_check(self, number: int) -> bool:
+        if self._checks.sees_check_runs:
+            return False
+        return bool(self._get(f"/pulls/{number}")["mergeable_state"] == "unstable")
+
     def rerun_ci(self, rerun_id: str) -> str:
         return self._checks.rerun(rerun_id)
 

@@ -33,7 +33,7 @@ _OUTCOMES: dict[str, CiRunOutcome] = {
 class GitHubChecks:
     def __init__(self, client: GitHubClient, root: str) -> None:
         self._client, self._root = client, root
-        self._sees_check_runs = True
+        self.sees_check_runs = True
 
     def list_runs(self, commit: str) -> list[CiRun]:
         statuses = self._client.paginate(f"{self._root}/commits/{commit}/status", "statuses")
@@ -121,11 +121,11 @@ class GitHubChecks:
 
     def _try_list_check_runs(self, commit: str) -> list[Json] | None:
         """Return None for a fine-grained token, which cannot read them in a private repository."""
-        if self._sees_check_runs:
+        if self.sees_check_runs:
             try:
                 return self._list_check_runs(commit)
             except MissingScopeError:
-                self._sees_check_runs = False  # each refusal would cost rate limit
+                self.sees_check_runs = False  # each refusal would cost rate limit
         return None
 
     def _list_check_runs(self, commit: str, **only: str | int) -> list[Json]:

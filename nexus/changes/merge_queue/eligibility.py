@@ -22,6 +22,7 @@ from sentinel.critic import load_evidence
 from sentinel.recheck import breaks_newer_rule
 
 _CI_START_SECONDS = 60
+_UNSEEN_CHECK = "An optional check had not passed, and the token may not read other apps' checks."
 _MAX_NAMED = 20
 _MAX_EXCUSES = 1000  # that a ticket's record keeps
 
@@ -107,7 +108,11 @@ def check_ci(attempt: Attempt, api: HostApi) -> CiVerdict:
         required = tuple(filter(api.get_branch_rules(attempt.ticket.base).requires, missing))
         return CiVerdict(CiNeedsDecision(checks=tuple(missing), reason=why, required=required))
     excused = [f"the CI check `{name}`" for name in triage.excused]
-    return CiVerdict(excused=excused, notes=_describe_red_checks(change, triage, absent))
+    notes = _describe_red_checks(change, triage, absent)
+    is_all_green = all(run.outcome == "passed" for run in triage.runs)
+    if is_all_green and change.pr and api.has_unseen_red_check(change.pr.number):
+        notes += (_UNSEEN_CHECK,)
+    return CiVerdict(excused=excused, notes=notes)
 
 
 def _describe_red_checks(

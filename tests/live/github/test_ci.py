@@ -155,3 +155,12 @@ def test_a_login_that_may_only_read_actions_is_told_what_a_rerun_needs(site, pul
     api = connect(site)
 
     assert "actions=write" in api.rerun_ci(api.list_ci_runs(pull.head)[0].rerun_id)
+
+
+def test_a_fine_grained_token_learns_of_a_red_check_that_it_cannot_read(site, api, pull):
+    site.report(pull.head, "preview", "failed", via="check")
+    site.as_fine_grained()
+    limited = connect(site)
+
+    assert limited.list_ci_runs(pull.head) == []
+    assert [each.has_unseen_red_check(pull.number) for each in (limited, api)] == [True, False]

@@ -52,7 +52,7 @@ def test_without_a_login_it_reads_and_says_what_to_set_for_the_rest(site):
     assert (api.get_git_login(), api.get_issue(number).title) == (("", ""), "Fix")
     assert "Set GITHUB_TOKEN" in api.find_missing_permissions()[0]
     for ask in (
-        partial(api.close, number),
+        partial(api.close, ItemRef.issue(number)),
         partial(api.can_write, OWNER),
         partial(api.get_pull, 9),
     ):

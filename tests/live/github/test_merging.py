@@ -5,7 +5,7 @@ from functools import partial
 import pytest
 
 from harness.base.errors import NeedsOperatorError, UnavailableError
-from harness.hosts.api import STATUS_NAME, HostQueueStatus, HostRejectedError
+from harness.hosts.api import STATUS_NAME, HostQueueStatus, HostRejectedError, ItemRef
 from harness.hosts.branch_rules import BranchRules
 from tests.hosts import MAINTAINER, OWNER, STRANGER
 from tests.live.github.asking import merge, sent
@@ -52,7 +52,7 @@ def test_holds_say_why(site, api, pull, push):
         assert api.find_merge_blocker(pull.number).kind == "checking"
         hold = api.find_merge_blocker(pull.number)
         assert (hold.kind, why in hold.why) == (kind, True)
-    api.close(pull.number)
+    api.close(ItemRef.pull(pull.number))
     assert merge(api, pull)[:2] == ("protected", "It is closed.")
 
 

@@ -24,6 +24,7 @@ from nexus.intake.merge_obstacles import describe_obstacles
         (BranchRules(forbidden_methods=("rebase",)), None, None),
         (BranchRules(signatures=True), None, "Set `signing`"),
         (BranchRules(checks=("codecov/patch",)), None, "cannot ignore that"),
+        (BranchRules(resolved_threads=True), None, "resolves only those that it began"),
         (BranchRules(restrictions=("It is locked.",)), None, "It is locked."),
         (BranchRules(is_partial=True), 0, "Nobody but the login's own user"),
     ],

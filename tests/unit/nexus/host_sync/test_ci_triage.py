@@ -22,6 +22,7 @@ class Scene:
     def __init__(self, step="merge", required=(), ignore=()):
         self.life, self.required, self.time = Life(step), required, 0
         self.runs, self.reruns, self.refusal = [], [], ""
+        self.hides_a_check = False
         self.registry, self.tip = self.life.registry, ""
         self.config = parse_config(f"ci.ignore = {list(ignore)}", "openflows.toml")
         self.mirror = SimpleNamespace(git=lambda *_: "base")
@@ -53,6 +54,9 @@ class Scene:
 
     def get_ci_log(self, run):
         return "" if run.name == "preview" else "assert 1 == 2"
+
+    def has_unseen_red_check(self, _):
+        return self.hides_a_check
 
     def rerun_ci(self, id):
         self.reruns.append(id)
@@ -185,3 +189,12 @@ def test_a_ticket_that_is_blocked_for_something_else_is_left_alone():
     scene.report("tests", rerun_id="7")
 
     assert (scene.poll(), scene.reruns) == (blocked, [])
+
+
+def test_a_red_check_that_the_token_cannot_read_is_still_mentioned():
+    scene = Scene()
+    scene.report("tests", "passed")
+    assert scene.check().notes == ()
+
+    scene.hides_a_check = True
+    assert "may not read other apps' checks" in scene.check().notes[0]
