@@ -70,9 +70,9 @@ def list_gaps(trial: TrialResults, left_out: list[LeftOutGate]) -> Iterator[str]
             )
         if result.is_incomplete:
             yield f"Some tests of {name} do not load, so not all that passed before is known."
-        for outcome, how in ("failed", "fail already"), ("skipped", "are skipped"):
+        for outcome, noun in ("failed", "failing test"), ("skipped", "skipped test"):
             if count := sum(test.outcome == outcome for test in result.tests):
-                yield f"Tests of {name} that {how} guard nothing. It has {count}."
+                yield f"{name} has {pluralise(count, noun)}, which cannot guard anything."
     if names := list(dict.fromkeys(gate.name for gate in left_out)):
         yield f"A change is not held to what was left out: {format_list(names)}."
     elif not trial.linters:

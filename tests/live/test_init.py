@@ -408,7 +408,7 @@ def test_an_existing_file_is_kept_and_tests_that_fail_or_are_skipped_are_named(w
     assert "`tests` works: 1 test passed, 1 failed, 1 skipped" in result.out
     assert "Skipped, so they guard nothing: tests.test_db::test_rows.\n" in result.out
     assert "not held against a change: tests.test_old::test_old.\n" in result.out
-    assert "  Tests of `tests` that are skipped guard nothing. It has 1.\n" in result.out
+    assert "  `tests` has 1 skipped test, which cannot guard anything.\n" in result.out
     assert world.repo.git("status", "--porcelain") == ""
 
 

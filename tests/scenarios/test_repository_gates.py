@@ -91,6 +91,7 @@ def test_forges_files_are_formatted_before_they_are_frozen_or_reviewed(world):
     assert world.repo.git("show", "trunk:legacy.py") == "OLD = 0x1"
     assert "formatters rewrote weeks.py, in a new commit" in world.log()
     assert "# unsaved\n" in world.log()
+    assert "Spend no turn on formatting" in json.dumps(world.show()["prompts"])
 
 
 def test_a_formatter_never_changes_a_test_that_is_frozen(world):
@@ -107,8 +108,9 @@ def test_a_formatter_never_changes_a_test_that_is_frozen(world):
     assert f"would change a frozen test: {weeks.test_file}." in world.log()
 
 
-def submit(run):
-    config = f"[[checks]]\nname = 'tests'\nrun = '{run}'\nreport = 'tap'\ntests = ['t/**']\n"
+def submit(run, setup=""):
+    config = f"setup = {json.dumps(setup)}\n"
+    config += f"[[checks]]\nname = 'tests'\nrun = '{run}'\nreport = 'tap'\ntests = ['t/**']\n"
     failure = {"path": "t/sum.t", "old": "= 3", "new": "= 4"}
     result = json.dumps({"config": config, "failure": failure})
     return f"echo {shlex.quote(result)} | h result submit -"
@@ -137,6 +139,16 @@ def test_forges_file_counts_only_once_it_has_reported_a_planted_failure(world):
     assert "it reported a failure that was planted" in result.out
     written = tomllib.loads((world.repo.path / "openflows.toml").read_text())
     assert (written["protected"], written["checks"][0]["run"]) == ([".github/**"], "sh t/sum.t")
+
+
+def test_a_file_that_needs_a_host_is_kept_aside_until_the_operator_allows_it(world):
+    fetch = "python3 -c 'import urllib.request as r; r.urlopen(\"http://127.0.0.2:9\")'"
+    start_unknown(world, submit("sh t/sum.t", setup=fetch))
+
+    result = init(world, "--budget", "1")
+
+    assert (result.status, "to reach  127.0.0.2:9\n" in result.out) == (3, True), result
+    assert world.repo.git("status", "--porcelain") == "?? openflows.toml.proposed"
 
 
 def test_when_forge_fails_nothing_is_written_and_an_example_is_shown(world):

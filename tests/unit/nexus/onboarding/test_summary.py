@@ -24,7 +24,7 @@ def trial(report="tap", outcomes=("passed",), self_test="reported", linters=LINT
     [
         ({"report": "none"}, "has no `report`"),
         ({"outcomes": ()}, "No test passes"),
-        ({"outcomes": ("passed", "failed")}, "fail already"),
+        ({"outcomes": ("passed", "failed")}, "has 1 failing test"),
         ({"self_test": "missed"}, "did not report a planted failure"),
         ({"self_test": "unavailable"}, "No failure could be planted"),
         ({"linters": []}, "No formatter, linter or type checker"),
