@@ -2,6 +2,8 @@
 
 import re
 
+from pydantic import ValidationError
+
 from harness.base.text import one_line, slugify
 from harness.config.repo_config import Check
 from nexus.onboarding.gates.expansion import FoundCommand
@@ -37,9 +39,12 @@ def identify(found: FoundCommand) -> str:
 
 def convert(found: FoundCommand, installer: ToolInstaller) -> Gate | LeftOutGate | None:
     command = found.command
-    if known := find_tool([command.program, *command.words[1:]]):
-        return _convert_tool(found, *known, installer)
-    return _convert_own_command(found, installer)
+    try:
+        if known := find_tool([command.program, *command.words[1:]]):
+            return _convert_tool(found, *known, installer)
+        return _convert_own_command(found, installer)
+    except ValidationError:
+        return _leave_out(command.program, found, Objection("no check can hold its command"))
 
 
 def _convert_tool(

@@ -28,6 +28,7 @@ _PIP = "pip install --quiet --disable-pip-version-check"
 _NPM = f"npm install --prefix {_FOLDER} --no-audit --no-fund"
 _INSTALLS_NODE_MODULES = re.compile(r"\bnpm (ci|install)(?! --prefix| -g)|\b(pnpm|yarn|bun)\b")
 _NODE_LOCK_FILES = ("package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock")
+_NPM_PACKAGE = re.compile(r"(@[\w.-]+/)?\w[\w.-]*(@[\w.^~<>=*-]+)?")  # and no option or address
 _STUBS = re.compile(r"^types-|-stubs$")
 _UNPINNED = "the repository pins no version"
 
@@ -80,6 +81,7 @@ class ToolInstaller:
 
     def _plan_node(self, tool: Tool, script: Script, cwd: str) -> ToolInstallation:
         asked = [r for r in script.requirements if script.is_isolated or "@" in r]
+        asked = list(filter(_NPM_PACKAGE.fullmatch, asked))
         is_asked = any(get_name(each) == get_name(tool.package_name) for each in asked)
         homes = (f for f in (cwd, ".") if tool.package_name in self._read_node_packages(f))
         # A script's tool that is not listed comes with one of the packages that are.

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from harness.languages.project import get_table
+from harness.languages.project import get_table, list_strings
 from nexus.onboarding.documents import get_list, get_string, parse_yaml
 from nexus.onboarding.gates.records import LeftOutGate, Objection, RepositoryFiles, Script
 from nexus.onboarding.gates.requirements import list_installed
@@ -36,7 +36,7 @@ def read_workflows(files: RepositoryFiles) -> Iterator[Script | LeftOutGate]:
 
 
 def _runs_on_a_change(triggers: object) -> bool:
-    events = {*triggers} if isinstance(triggers, dict) else set(map(str, get_list(triggers)))
+    events = {*triggers} if isinstance(triggers, dict) else set(list_strings(get_list(triggers)))
     push = get_table(triggers, "push")
     if "tags" in push and not {"branches", "branches-ignore"} & push.keys():
         events.remove("push")
@@ -61,8 +61,8 @@ def _read_job(
                 for name, value in variables.items()
                 if value and "$" not in value
             ),
-            objection=_find_objection(job, step, [text, *_list_strings(own)]),
-            has_secrets=any(map(_SECRET.search, _list_strings(inherited))),
+            objection=_find_objection(job, step, [text, *_list_values(own)]),
+            has_secrets=any(map(_SECRET.search, _list_values(inherited))),
         )
         installed += list_installed(script.text)
         if text:
@@ -71,7 +71,7 @@ def _read_job(
             yield from _read_action(action, step, script)
 
 
-def _list_strings(table: dict[str, Any]) -> list[str]:
+def _list_values(table: dict[str, Any]) -> list[str]:
     return [get_string(table, key) for key in table]
 
 

@@ -178,6 +178,7 @@ def test_what_ci_rules_out_does_not_come_back_through_its_script(files, why):
         (workflow("git ls-files | xargs shellcheck"), "longer shell command"),
         (workflow({"uses": "super-linter/super-linter@v7"}), "runs only in CI"),
         (package({"format": "node format.js"}), "may rewrite files"),
+        (hooks({"id": "black", "files": "\0"}), "no check can hold"),
         (hooks({"id": "gitleaks"}), "only pre-commit"),
         (hooks({"id": "docs", "entry": "./gen.py"}, repo="local"), "nothing shows"),
     ],
@@ -280,6 +281,17 @@ def test_a_tool_that_a_check_runs_already_is_not_added_again():
 
     assert [gate.check.name for gate in found.covered] == ["xo"]
     assert [gate.check.name for gate in found.new] == ["ruff-2"]
+
+
+def test_a_second_look_finds_nothing_new_even_once_the_checks_are_renamed():
+    files = package({"lint": "node lint.js", "format": "prettier -w ."}, "prettier")
+    files |= workflow("gofmt -l .", "cd api && mypy .") | hooks({"id": "ruff", "exclude": "^a/"})
+    config = add_gates(RepoConfig(), discover(files).new)
+    renamed = [check.replace(name=f"my {check.name}") for check in config.checks]
+
+    again = discover(files, config.setup, renamed)
+
+    assert (again.new, len(again.covered)) == ([], 5)
 
 
 def test_the_number_of_gates_is_limited():
