@@ -44,7 +44,10 @@ def test_doctor_names_a_misspelt_step(world):
     world.configure(forge={"steps": {"plna": {"model": "opus"}}})
 
     [failed] = [c for c in world.openflows("doctor", "--json").json["checks"] if not c["ok"]]
-    steps = "plan, build, revise, plan_goal, plan_tickets, plan_tweak, attest, write_context"
+    steps = (
+        "plan, build, revise, answer_question, configure, plan_goal, plan_tickets, plan_tweak, "
+        "attest, write_context"
+    )
     assert f"`agents.forge.steps.plna`. Its steps are: {steps}." in failed["message"]
 
 

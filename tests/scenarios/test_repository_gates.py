@@ -76,6 +76,27 @@ def test_a_gate_that_edits_the_base_or_is_commented_out_is_left_out(world):
     assert "These gates pass on the base:\n  style (linter, Makefile)\n" in said
 
 
+def review_with_linters(world, **commands):
+    checks = (
+        f"[[checks]]\nname = '{n}'\nrun = '{run}'\nlint = true\n" for n, run in commands.items()
+    )
+    world.repo.commit({"openflows.toml": "".join(checks)})
+    world.repo.git("switch", "--quiet", "--create", "change")
+    world.repo.commit({"rates.py": "VAT = 21\n"})
+    review = world.openflows("review", "--repo", world.repo.path, "--no-model", "--json").json
+    return {finding["code"]: finding["message"] for finding in review["findings"]}
+
+
+def test_a_linter_that_edits_the_shared_workspace_cannot_make_another_pass(world):
+    found = review_with_linters(world, fixer="sed -i s/21/20/ rates.py", strict="grep 20 rates.py")
+
+    assert "`strict` fails on the head" in found["check-fails"]
+
+
+def test_a_linter_is_no_test_whatever_its_command_looks_like(world):
+    assert "nothing-ran" in review_with_linters(world, types="echo npm run test:types")
+
+
 def test_forges_files_are_formatted_before_they_are_frozen_or_reviewed(world):
     world.repo.commit({"openflows.toml": FORMATTED, "legacy.py": "OLD = 0x1\n"})
     weeks = Feature("weeks")

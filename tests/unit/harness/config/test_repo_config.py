@@ -22,6 +22,7 @@ def test_every_key_is_read():
         changed_run = "pytest --junitxml={report_dir}/a.xml {changed}"
         tests = ["api/qa/**"]
         tools = ["browser"]
+        format = "black ."
     """
     config = parse_config(text, "openflows.toml")
     assert (config.setup, config.protected) == ("uv sync --frozen", (".github/**",))
@@ -36,8 +37,15 @@ def test_every_key_is_read():
         "changed_run": "pytest --junitxml={report_dir}/a.xml {changed}",
         "tests": ("api/qa/**",),
         "tools": ("browser",),
+        "lint": False,
+        "format": "black .",
     }
     assert RepoConfig.model_validate_json(config.model_dump_json()) == config
+
+
+def test_a_linter_has_no_report():
+    with pytest.raises(InputError, match="a `lint` check runs no tests"):
+        parse_config(f"{CHECK}lint = true\nreport = 'tap'", "openflows.toml")
 
 
 def test_a_check_needs_only_a_name_and_a_command():
