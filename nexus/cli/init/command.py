@@ -88,6 +88,7 @@ def _write_new(trial: ConfigTrial, path: Path, base: str, budget: float | None) 
             tried = f"This was detected, and does not work:\n\n{text}\n{error}"
             if _write_with_forge(trial, path, budget, tried):
                 return True
+        _require_programs(trial, [name for project in detected for name in project.programs])
         _write(path, text)
         return _ask_to_mend(trial, config)
     _write(path, render_config(adopted.config))
