@@ -33,7 +33,14 @@ def drop_invisible(text: str) -> str:
     def keep(match: re.Match[str]) -> str:
         return "" if unicodedata.category(match[0]) == "Cf" or _BLANK.match(match[0]) else match[0]
 
-    return re.sub(r"(?!(?<=[^\0-\x7f])[\u200c\u200d][^\0-\x7f])[^\0-\x7f]", keep, text)
+    def keep_inside(match: re.Match[str]) -> str:
+        start, end = match.span()
+        before, after = shown[max(start - 1, 0) : start], shown[end : end + 1]
+        return "" if before.isascii() or after.isascii() else match[0]
+
+    # The joiners last, or one could stay for the sake of neighbours that go.
+    shown = re.sub(r"[^\0-\x7f\u200c\u200d]", keep, text)
+    return re.sub("[\u200c\u200d]+", keep_inside, shown)
 
 
 def clip(text: str, limit: int) -> str:

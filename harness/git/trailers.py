@@ -4,7 +4,7 @@ import re
 from collections.abc import Container, Iterable
 
 _TRAILER = re.compile(r"[A-Za-z][A-Za-z0-9-]*: +\S.*")
-_USUAL_KEY = re.compile(r"(?i)(\w+-[\w-]+|cc|link|refs?|bug|ticket):")
+_USUAL_KEY = re.compile(r"(?i)([\w-]+-(by|on|id|to|url)|cc|link|refs?|ticket):")
 _PLATFORMS = re.compile(r"(?i)\s*(ticket|ticket-filed|contract|approved-by)\s*:")
 _PERSONS = re.compile(r"(?i)\s*([a-z-]+-by|cc|on-behalf-of)\s*:")
 _CREDIT = re.compile(r"(?i)(co-authored|reported|suggested)-by: ")

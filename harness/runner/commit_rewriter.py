@@ -16,7 +16,7 @@ from harness.git.trailers import drop_claims, join_message, list_credits
 from harness.languages.path_kinds import PathClassifier
 from harness.runner.ticket_context import TicketContext
 
-_FIELDS = "%x00".join(["%T", "%an", "%ae", "%cn", "%ce", "%aI", "%cI", "%B"])
+_FIELDS = "%x00".join(["%T", "%an", "%ae", "%cn", "%ce", "%aI", "%cI", "%e", "%B"])
 
 
 def check_signing_key(signing: SigningConfig | None) -> None:
@@ -57,12 +57,12 @@ class CommitRewriter:
         mirror, signing = context.mirror, context.registry.signing
         author, committer = context.get_author(self._role), GitIdentity.for_role(self._role)
         about = mirror.git("log", "-1", "--no-show-signature", f"--format={_FIELDS}", commit)
-        tree, *people, authored, committed, message = about.split("\0", 7)
+        tree, *people, authored, committed, encoding, message = about.split("\0", 8)
         new_parents = [self._rewritten.get(parent, parent) for parent in parents]
         mended = self._mend_message(message, commit, parents)
         # A host shows a commit under the account of whichever address it names.
         is_right = (new_parents, mended, people) == (parents, message, [*author, *committer])
-        if is_right and not signing:
+        if is_right and not (signing or encoding):  # a host may read another encoding otherwise
             return commit
         dates = {"GIT_AUTHOR_DATE": authored, "GIT_COMMITTER_DATE": committed}
         env = author.to_env("AUTHOR") | committer.to_env("COMMITTER") | dates

@@ -51,6 +51,7 @@ def test_a_block_cannot_be_left(text):
         ("Close GH-1", "Close the issue GH-1"),
         ("reopens !1", "reopens the issue !1"),
         ("Fi\u200bxes #1", "Fixes the issue #1"),
+        ("Acked-\u200b\u200d\u200bby\u200d\u200d\u200d: A", "Acked-by: A"),
         ("Thanks, @someone.", "Thanks, `@someone`."),
         ("A newer @types/node", "A newer `@types/node`"),
         ("[skip ci]", "(skip ci)"),

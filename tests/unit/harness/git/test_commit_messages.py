@@ -96,6 +96,7 @@ def test_a_claim_is_dropped_wherever_it_stands_unless_a_person_asked_for_it():
 
 def test_trailers_end_in_one_block_and_an_explanation_is_none():
     assert split_trailers("Why.\n\nCause: a typo.") == ("Why.\n\nCause: a typo.", [])
+    assert split_trailers("Root-cause: a typo.") == ("Root-cause: a typo.", [])
     assert split_trailers("Why.\nTested-by: A") == ("Why.", ["Tested-by: A"])
     joined = join_message("Title", "Why.\n\nRefs: x\nAcked-by: A", ["Acked-by: A", "Ticket: T-1"])
     assert joined == "Title\n\nWhy.\n\nRefs: x\nAcked-by: A\nTicket: T-1\n"
