@@ -9,10 +9,11 @@ _NUMBER = r"\d{1,9}(?:\.\d{1,9}){1,3}(?:[-+.]?[A-Za-z0-9][\w.+-]{0,40})?"
 # A whole statement or entry, such as `const Version = "1.2.0"` or `current_version = 1.2.0`.
 _CONSTANT = re.compile(
     rf"""(?mx)^(?P<indent>[ \t]*)
-    (?:(?:export|pub|const|let|var|static)[ ]){{0,3}} (?:\w+\.){{0,2}} ["']?
+    (?:(?:export|pub|public|final|const|let|var|static)[ ]){{0,3}} (?:\w+\.){{0,2}} ["']?
     (?P<name>__version__|(?i:(?:current_|package_|lib_|app_|sdk_)?version))["']?
     (?::?[ ][&\w' ]{{1,20}})? [ ]*[=:][ ]*
-    (?P<quote>["']?) v?(?P<number>{_NUMBER}) (?P=quote) [,;]? [ \t]*(?:(?:\#|//).*)?\r?$""".encode()
+    (?P<quote>["']?) v?(?P<number>{_NUMBER}) (?P=quote) (?:\.freeze)? [,;]?
+    [ \t]*(?:(?:\#|//).*)?\r?$""".encode()
 )
 _PARTS = re.compile(rb"(?m)^(?:__version_info__|version_info|VERSION) = \((\d+(?:, \d+){1,3})\)")
 # A line that only displays the version: a comment, a manual's title, or a string named so.

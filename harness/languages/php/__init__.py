@@ -1,5 +1,7 @@
 """PHP."""
 
+from pathlib import Path
+
 from harness.languages.language import FileNames, Language
 from harness.languages.php.assertions import DIALECT
 from harness.languages.php.definitions import find_tests
@@ -30,6 +32,7 @@ PHP = Language(
     layout=LAYOUT,
     manifests=MANIFESTS,
     runners=(PHPUNIT,),
+    reporters=Path(__file__).with_name("reporters"),
     detect_project=detect_project,
     detects=("PHPUnit",),
     toolchains=(

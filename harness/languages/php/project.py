@@ -1,6 +1,7 @@
 """Detect a PHP project, and whether Composer installs its PHPUnit."""
 
 import json
+import posixpath
 import re
 import shlex
 from collections.abc import Collection
@@ -14,6 +15,7 @@ from harness.languages.project import (
     get_table,
     read_manifest,
 )
+from harness.languages.reporters import REPORTERS
 
 # Outside such a folder, a class whose name ends in `Test` is often part of the product.
 TEST_FILE = r"(tests?|Tests)/(.*/)?[^/]*Test\.php|[^/]+\.phpt"
@@ -49,24 +51,24 @@ def detect_project(paths: Collection[str], read: FileReader) -> DetectedProject 
     def project(name: str, setup: str, runner: str) -> DetectedProject:
         run = " ".join([runner, *arguments])
         check = Check(name="phpunit", run=run, report="junit", tests=beside_code)
-        programs = (
-            "php",
-            *(["composer"] if setup else []),
-            *([runner] if "/" not in runner else []),
-        )
+        composer = ["composer"] if setup else []
+        programs = ("php", *composer, *(["phpunit"] if runner.split()[-1] == "phpunit" else []))
         return DetectedProject(name, setup, check, programs, ())
 
     if "composer.json" not in paths:
         return project("PHPUnit", "", "phpunit")
     autoload = f"composer dump-autoload --dev {_COMPOSER_OPTIONS}"
-    installed = project("PHPUnit (installed packages)", autoload, "phpunit")
+    own = "phpunit"
+    if not _loads_classes(arguments, "".join(map(read, settings[:1])), read):
+        own = f"PHP_INI_SCAN_DIR=:{REPORTERS}/php {own}"
+    installed = project("PHPUnit (installed packages)", autoload, own)
     packages = [each for key in ("packages", "packages-dev") for each in _get_list(lock, key)]
     names = {*required, *(str(get_table(each).get("name")) for each in packages)}
     if not any("/" in name for name in names):  # it needs only PHP and its extensions
         return installed
     folders = get_table(manifest, "config")
     binaries = str(folders.get("bin-dir", f"{folders.get('vendor-dir', 'vendor')}/bin")).rstrip("/")
-    setup, runner = f"composer install --no-progress {_COMPOSER_OPTIONS}", "phpunit"
+    setup, runner = f"composer install --no-progress {_COMPOSER_OPTIONS}", own
     if "phpunit/phpunit" not in names and "symfony/phpunit-bridge" in names:
         runner = shlex.quote(f"{binaries}/simple-phpunit")
         setup += f" && {runner} install"  # it downloads PHPUnit, and a check has no network
@@ -74,6 +76,12 @@ def detect_project(paths: Collection[str], read: FileReader) -> DetectedProject 
         runner = shlex.quote(f"{binaries}/phpunit")
     hosts = _list_hosts(manifest, packages, needs_index=not packages or "simple" in runner)
     return replace(project("PHPUnit (Composer)", setup, runner), hosts=hosts, fallback=installed)
+
+
+def _loads_classes(arguments: list[str], settings: str, read: FileReader) -> bool:
+    """Whether the bootstrap script loads Composer's autoloader, or leaves that to its PHPUnit."""
+    named = re.findall(r"""\bbootstrap(?:=["']| )([^"' ]+)""", " ".join([*arguments, settings]))
+    return any("autoload" in path + read(posixpath.normpath(path)) for path in named)
 
 
 def _read_lock(read: FileReader) -> dict[str, object]:

@@ -4,19 +4,22 @@ import re
 import shlex
 from collections.abc import Collection
 from dataclasses import replace
+from typing import NamedTuple
 
 from harness.config.repo_config import Check
-from harness.languages.project import VENDORED, DetectedProject, FileReader
+from harness.languages.project import NOT_THE_PRODUCT, DetectedProject, FileReader
 from harness.languages.reporters import REPORTERS
 
 _OWN = f"{REPORTERS}/ruby"
-_REPORTS = "TEST_REPORTS={report_dir}"
+_REPORTS = "TEST_REPORTS={report_dir} "
 _RSPEC_OPTIONS = (
     f"--require {_OWN}/rspec.rb --format progress --format OpenFlowsRSpec --out {{report}}"
 )
-_NAMES = {"*_test": r".*_test", "test_*": r"test_.*", "*_spec": r".*_spec", "spec_*": r"spec_.*"}
+_NAMES = {"*_test": r".*_test", "*_spec": r".*_spec", "test_*": r"test_.*", "spec_*": r"spec_.*"}
 _TEST_FILE = re.compile(rf"(tests?|specs?)/(?:.*/)?(?=[^/]*$)({'|'.join(_NAMES.values())})\.rb")
-_HELPER = re.compile(r"(test|spec)_helpers?")
+_NOT_A_TEST = re.compile(rf"/(test|spec)_helpers?\.rb$|{NOT_THE_PRODUCT.pattern}")
+_DEFINES_TESTS = re.compile(r"(?m)^\s*(def test_|(test|it|should) [\"'])")
+_HELPERS = ("spec/spec_helper.rb", "spec/helper.rb", "test/test_helper.rb", "test/helper.rb")
 _LOCK_FILES = {"Gemfile": "Gemfile.lock", "gems.rb": "gems.locked"}
 _RAKE_TASK = re.compile(r"""\bTestTask\.(?:new|create)[ (]*(?:[:"']?(?!do\b)(\w+))?""")
 _SOURCE = re.compile(
@@ -24,45 +27,64 @@ _SOURCE = re.compile(
 )
 
 
+class _Suite(NamedTuple):
+    name: str
+    command: str  # the project's own way to run it
+    variables: str  # that go before the command
+    direct: str  # without the Rakefile, which often needs gems that the tests do not
+
+
 def detect_project(paths: Collection[str], read: FileReader) -> DetectedProject | None:
-    found = (_TEST_FILE.fullmatch(path) for path in sorted(paths) if not VENDORED.search(path))
-    tests = [each for each in found if each and not _HELPER.fullmatch(each[2])]
-    if not tests:
+    if not (suites := _find_suites(paths, read)):
         return None
-    gemfile = next((name for name in _LOCK_FILES if name in paths), "")
-    specs = [each for each in tests if each[2].endswith("_spec")]
-    if len(specs) * 2 >= len(tests) and _uses_rspec(paths, read, specs[0][0]):
-        folders = sorted({each[1] for each in specs})
-        name, program = "RSpec", "rspec"
-        variables, command = (
-            "",
-            " ".join(["rspec", _RSPEC_OPTIONS, *(f for f in folders if folders != ["spec"])]),
+    name = " and ".join(suite.name for suite in suites)
+    gemfile = next((each for each in _LOCK_FILES if each in paths), "")
+
+    def project(title: str, setup: str, runs: list[str], programs: list[str]) -> DetectedProject:
+        check, *others = (
+            Check(name=suite.name.lower(), run=run, report="junit")
+            for suite, run in zip(suites, runs, strict=True)
         )
-        plain = variables, command
-    else:
-        name, program = "minitest", "ruby"
-        plain = f"{_REPORTS} ", _load_directly(tests)
-        task = _find_task(paths, read)
-        variables, command = (f"{_REPORTS} RUBYOPT=-r{_OWN}/minitest.rb ", task) if task else plain
+        needed = tuple(dict.fromkeys(("ruby", *programs)))
+        return DetectedProject(title, setup, check, needed, (), other_checks=tuple(others))
 
-    def project(title: str, setup: str, run: str, programs: Collection[str]) -> DetectedProject:
-        check = Check(name=name.lower(), run=run, report="junit")
-        return DetectedProject(title, setup, check, tuple(dict.fromkeys(("ruby", *programs))), ())
-
-    # A Rakefile often needs linters and other gems that the tests do not.
-    installed = project(f"{name} (installed gems)", "", "".join(plain), [program])
+    asks_for_bundle = gemfile and any("bundler/setup" in read(path) for path in _HELPERS)
+    unbundle = f"RUBYOPT=-r{_OWN}/without_bundler.rb " if asks_for_bundle else ""
+    direct = [unbundle + suite.direct for suite in suites]
+    programs = ["rspec" for suite in suites if suite.name == "RSpec"]
+    installed = project(f"{name} (installed gems)", "", direct, programs)
     if not gemfile:
-        direct = project(name, "", variables + command, command.split()[:1])
-        return replace(direct, fallback=installed if command != plain[1] else None)
+        runs = [suite.variables + suite.command for suite in suites]
+        own = project(name, "", runs, [suite.command.split()[0] for suite in suites])
+        return replace(own, fallback=None if runs == direct else installed)
     lock = read(_LOCK_FILES[gemfile])
-    run = f"{variables}bundle exec {command}"
-    bundled = project(f"{name} (Bundler)", _install(lock), run, ["bundle"])
+    runs = [f"{suite.variables}bundle exec {suite.command}" for suite in suites]
+    bundled = project(f"{name} (Bundler)", _install(lock), runs, ["bundle"])
     return replace(bundled, hosts=_list_hosts(f"{read(gemfile)}\n{lock}"), fallback=installed)
+
+
+def _find_suites(paths: Collection[str], read: FileReader) -> list[_Suite]:
+    found = (_TEST_FILE.fullmatch(path) for path in sorted(paths))
+    tests = [each for each in found if each and not _NOT_A_TEST.search(each[0])]
+    specs = [each for each in tests if each[2].endswith("_spec")]
+    suites = []
+    if specs and _uses_rspec(paths, read, specs[0][0]):
+        folders = sorted({each[1] for each in specs})
+        command = " ".join(["rspec", _RSPEC_OPTIONS, *([] if folders == ["spec"] else folders)])
+        suites.append(_Suite("RSpec", command, "", command))
+        # Then `test` often holds only what the specs use.
+        others = [each for each in tests if each[1] not in folders]
+        tests = others if any(_DEFINES_TESTS.search(read(each[0])) for each in others[:5]) else []
+    if tests:
+        direct, task = _load_directly(tests), _find_task(paths, read, beside_rspec=bool(suites))
+        preload = f"RUBYOPT=-r{_OWN}/minitest.rb " if task else ""
+        suites.append(_Suite("minitest", task or direct, _REPORTS + preload, _REPORTS + direct))
+    return suites
 
 
 def _uses_rspec(paths: Collection[str], read: FileReader, spec: str) -> bool:
     """minitest has specs too, in files of the same names."""
-    helpers = "".join(map(read, (spec, "spec/spec_helper.rb", "spec/helper.rb")))
+    helpers = "".join(map(read, (spec, *_HELPERS[:2])))
     if ".rspec" in paths or re.search(r"\bRSpec\b", helpers):
         return True
     return not re.search(r"""require\W+(mini|maxi)test|require\W+test_helper""", helpers)
@@ -77,11 +99,13 @@ def _load_directly(tests: list[re.Match[str]]) -> str:
     return shlex.join(["ruby", *folders, f"{_OWN}/load_tests.rb", *sorted(patterns)])
 
 
-def _find_task(paths: Collection[str], read: FileReader) -> str:
+def _find_task(paths: Collection[str], read: FileReader, *, beside_rspec: bool) -> str:
     """Prefer the project's own way, which knows its load path and what to compile first."""
     if "bin/rails" in paths and "config/application.rb" in paths:
         return "bin/rails test"
     names = {name or "test" for name in _RAKE_TASK.findall(read("Rakefile"))}
+    if not beside_rspec:  # or else a task of its own may run that
+        names.update(re.findall(r"""(?m)^task[ (]+[:"']?(\w+)["')]* do$""", read("Rakefile")))
     return next(
         (f"rake {name}" for name in ("test", "tests", "spec", "specs") if name in names), ""
     )

@@ -129,7 +129,10 @@ def test_a_tests_id_does_not_depend_on_the_suites_around_it():
 def test_phpunit_is_the_projects_own_if_it_has_one(manifest, setup, runner):
     project = detect(manifest)
 
-    assert (project.setup.partition(" --")[0], project.check.run.split()[0]) == (setup, runner)
+    assert (project.setup.partition(" --")[0], project.check.run.split(" --")[0].split()[-1]) == (
+        setup,
+        runner,
+    )
     assert bool(project.hosts) == bool(project.fallback) == (setup == "composer install")
 
 

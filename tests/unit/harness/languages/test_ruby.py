@@ -139,6 +139,7 @@ def test_what_every_test_loads_is_a_hook_of_the_runner(path):
         ({"test/a_test.rb": "", "Rakefile": RAKEFILE}, "minitest", r"rb rake test$"),
         ({"test/test_a.rb": "", "Rakefile": "Minitest::TestTask.create"}, "minitest", "rake test$"),
         ({"spec/a_spec.rb": "require 'minitest/autorun'"}, "minitest", "-Ispec"),
+        ({"test/a_test.rb": "", "Rakefile": 'task "spec" do\nend'}, "minitest", "rake spec$"),
         ({"spec/a_spec.rb": ""}, "RSpec", r"^rspec .*\{report\}$"),
         ({"test/a_spec.rb": "RSpec.describe"}, "RSpec", r"\{report\} test$"),
         ({"spec/a_spec.rb": "", "Gemfile": GEMFILE}, "RSpec (Bundler)", "^bundle exec rspec"),
@@ -189,3 +190,13 @@ def test_a_test_with_no_title_is_selected_only_by_its_file(runner):
 
     assert runner.build_options([titled]) != []
     assert runner.build_options([titled, untitled]) == []
+
+
+def test_a_repository_with_both_runners_gets_a_check_for_each():
+    files = {"spec/a_spec.rb": "", "test/a_test.rb": "def test_a", "Rakefile": "task :test do\n"}
+
+    project = detect(files)
+
+    assert [check.name for check in (project.check, *project.other_checks)] == ["rspec", "minitest"]
+    assert "load_tests.rb" in project.other_checks[0].run
+    assert detect(files | {"test/a_test.rb": "module Samples; end"}).other_checks == ()
