@@ -5,6 +5,7 @@ import json
 import os
 import pty
 import re
+import shutil
 import subprocess
 import sys
 import tarfile
@@ -484,3 +485,55 @@ def test_a_project_whose_gems_cannot_be_installed_is_tested_with_the_machines(wo
     assert "Trying with this machine's own packages" in result.out
     assert (result.status, WORKS in result.out) == (0, True), result.out
     assert "bundle" not in (world.repo.path / "openflows.toml").read_text()
+
+
+def test_bundler_installs_the_locked_gems_from_the_gemfiles_source(world, registry):
+    program("bundle")
+    gem = "Gem::Specification.new('vat', '%s') { _1.summary = _1.author = 'a'; _1.files = FILES }"
+    source = world.root / "gem"
+    minitest = subprocess.check_output(["gem", "which", "minitest"], text=True).strip()
+    shutil.copytree(Path(minitest).parent, source / "lib")  # a bundle has only its own gems
+
+    def publish(version, rate):
+        (source / "lib/vat.rb").write_text(f"VAT = {rate}")
+        (source / "vat.gemspec").write_text(gem.replace("FILES", "Dir['lib/**/*.rb']") % version)
+        subprocess.run(["gem", "build"], cwd=source, check=True, capture_output=True)
+        registry.put(f"gems/vat-{version}.gem", (source / f"vat-{version}.gem").read_bytes())
+        index = ["gem", "generate_index", "--directory", registry.folder]
+        subprocess.run(index, check=True, capture_output=True)
+
+    test = 'require "minitest/autorun"\nrequire "vat"\ndescribe("vat") { it("is") { assert VAT } }'
+    publish("1.0", "20")
+    start(world, {"Gemfile": f'source "{registry.url}"\ngem "vat"\n', "test/a_test.rb": test})
+    lock(world, "bundle", "lock")
+    publish("2.0", "nil")
+
+    assert_works(world, "Found minitest (Bundler).", registry.host, ["/var/lib/gems"])
+
+    assert "/gems/vat-1.0.gem" in registry.asked
+    assert "bundle exec" in (world.repo.path / "openflows.toml").read_text()
+
+
+def test_composer_installs_the_locked_packages_from_their_host(world, registry):
+    program("composer")
+    program("phpunit")
+    about = {"name": "a/vat", "version": "1.0.0", "autoload": {"files": ["vat.php"]}}
+    dist = {"type": "tar", "url": f"{registry.url}/vat.tar.gz"}
+    registry.put("vat.tar.gz", tarred({"vat/vat.php": "<?php const VAT = 20;"}))
+    registry.put(
+        "packages.json", json.dumps({"packages": {"a/vat": {"1.0.0": about | {"dist": dist}}}})
+    )
+    manifest = {
+        "require": {"a/vat": "^1"},
+        "repositories": [{"type": "composer", "url": registry.url}, {"packagist.org": False}],
+        "config": {"secure-http": False},
+    }
+    test = """<?php class ATest extends PHPUnit\\Framework\\TestCase {
+        function testVat() { $this->assertSame(20, VAT); }
+    }"""
+    start(world, {"composer.json": json.dumps(manifest), "tests/ATest.php": test})
+    lock(world, "composer", "update", "--no-install", "--no-audit", "--no-interaction")
+
+    assert_works(world, "Found PHPUnit (Composer).", registry.host, ["/etc/php"])
+
+    assert "/vat.tar.gz" in registry.asked

@@ -83,8 +83,9 @@ PHPUNIT = Project(
 PROJECTS = {"minitest": MINITEST, "rspec": RSPEC, "phpunit": PHPUNIT}
 
 
-def make_bench(folder, files):
+def make_bench(folder, files, falls_back=False):
     [project] = detect_projects(files, lambda path: files.get(path, ""))
+    project = (falls_back and project.fallback) or project
     for name in project.programs:
         program(name)
     config = tomli_w.dumps(propose_config([project]).model_dump(exclude_defaults=True))
@@ -310,3 +311,28 @@ def test_a_mutant_gives_a_wrong_result_for_each_kind_of_value(path, source, show
     printed = subprocess.check_output([interpreter], input=mutant.apply() + show.encode())
 
     assert printed.strip() == b"true"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        RSPEC.files
+        | RSPEC.write(RSPEC.adds)
+        | {
+            "Gemfile": 'gem "absent"\n',
+            ".rspec": "--require spec_helper\n",
+            "spec/spec_helper.rb": 'require "bundler/setup"\n',
+        },
+        PHPUNIT.files
+        | PHPUNIT.write(PHPUNIT.adds)
+        | {
+            "phpunit.xml.dist": PHPUNIT_XML.replace("vendor/autoload", "tests/bootstrap"),
+            "tests/bootstrap.php": "<?php new App\\Sizes();",
+        },
+    ],
+    ids=["rspec", "phpunit"],
+)
+def test_tests_that_count_on_their_package_manager_run_with_the_machines_packages(tmp_path, files):
+    result = run(make_bench(tmp_path, files, falls_back=True))
+
+    assert [test.outcome for test in result.tests] == ["passed"], result.output

@@ -8,6 +8,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from harness.config.repo_config import Check
+from harness.languages.hosts import list_hosts
 from harness.languages.project import (
     VENDORED,
     DetectedProject,
@@ -23,7 +24,6 @@ TEST_FILE = r"(tests?|Tests)/(.*/)?[^/]*Test\.php|[^/]+\.phpt"
 _SETTINGS = ("phpunit.xml", "phpunit.dist.xml", "phpunit.xml.dist")  # as PHPUnit looks for them
 _PACKAGIST = ("repo.packagist.org", "packagist.org")
 _GITHUB = ("api.github.com", "codeload.github.com")  # where nearly all of Packagist's archives are
-_HOST = re.compile(r"https://(?:[^/@\s]*@)?([\w.-]+)")
 _COMPOSER_OPTIONS = "--no-interaction"
 
 
@@ -111,6 +111,6 @@ def _list_hosts(
         places += map(get_table, _get_list(manifest, "repositories"))
         is_off = re.search(r"'packagist(\.org)?': False", str(manifest.get("repositories")))
         hosts += [] if is_off else [*_PACKAGIST, *_GITHUB]
-    hosts += [found[1] for place in places if (found := _HOST.match(str(place.get("url"))))]
-    hosts += _GITHUB if any(host.endswith("github.com") for host in hosts) else ()
+    hosts += list_hosts(str(place.get("url")) for place in places)
+    hosts += _GITHUB if any(host in ("github.com", *_GITHUB) for host in hosts) else ()
     return tuple(dict.fromkeys(hosts))

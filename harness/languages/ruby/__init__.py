@@ -27,6 +27,8 @@ RUBY = Language(
         lock_file=r"Gemfile\.lock | gems\.locked",
         build_configuration=r"[Rr]akefile(\.rb)? | \.simplecov | \.bundle/config",
         test_support=r"spec/.*\.rb",
+        # Such as lib/rack/test/jar.rb, but for the files that are named as tests.
+        shipped=r"lib/(?!(.*/)?(test_[^/]* | [^/]*_(test|spec) | spec_helper)\.rb$).*\.rb",
     ),
     grammars={".rb": GRAMMAR},
     find_tests=find_tests,

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from harness.config.repo_config import Check
+from harness.languages.hosts import list_hosts
 from harness.languages.project import NOT_THE_PRODUCT, DetectedProject, FileReader
 from harness.languages.reporters import REPORTERS
 
@@ -22,9 +23,7 @@ _DEFINES_TESTS = re.compile(r"(?m)^\s*(def test_|(test|it|should) [\"'])")
 _HELPERS = ("spec/spec_helper.rb", "spec/helper.rb", "test/test_helper.rb", "test/helper.rb")
 _LOCK_FILES = {"Gemfile": "Gemfile.lock", "gems.rb": "gems.locked"}
 _RAKE_TASK = re.compile(r"""\bTestTask\.(?:new|create)[ (]*(?:[:"']?(?!do\b)(\w+))?""")
-_SOURCE = re.compile(
-    r"""(?m)^[^#\n]*\b(?:source|git|remote)\b[\s(:=>"']*https://(?:[^/@\s]*@)?([\w.-]+)"""
-)
+_SOURCE = re.compile(r"""(?m)^[^#\n]*\b(?:source|git|remote)\b[\s(:=>"']*(http[^\s"']+)""")
 
 
 class _Suite(NamedTuple):
@@ -116,12 +115,14 @@ def _install(lock: str) -> str:
     # Frozen, Bundler refuses a lock file that was only ever used on another system.
     is_frozen = re.search(r"(?m)^PLATFORMS\r?\n(  .*\n)*?  (ruby|\w+-linux\S*)\r?$", lock)
     freeze = "bundle config set --global frozen true && " if is_frozen else ""
-    download = "bundle config set --global path ~/gems && bundle install"
+    download = (
+        "bundle config set --global path ~/gems && BUNDLE_GLOBAL_GEM_CACHE=true bundle install"
+    )
     return f"{freeze}(bundle check >/dev/null 2>&1 || ({download}))"
 
 
 def _list_hosts(declarations: str) -> tuple[str, ...]:
-    hosts = _SOURCE.findall(declarations)
+    hosts = list_hosts(_SOURCE.findall(declarations))
     hosts += ["index.rubygems.org"] if "rubygems.org" in hosts else []
     hosts += ["github.com"] if re.search(r"(?m)^[^#\n]*\bgithub(:| =>)", declarations) else []
     return tuple(dict.fromkeys(hosts))

@@ -22,6 +22,8 @@ BASE = {
     "shop/cli.py": 'BANNER = "Shop v1.2.0"\n',
     "shop/site.css": "/*! Shop 1.2.0 */\na {}\n",
     "shop/wire.py": 'VERSION = "3.0.0"\n',
+    "lib/version.rb": 'module Shop\n  VERSION = "1.2.0".freeze\nend\n',
+    "src/Shop.php": "<?php class Shop {\n  public const VERSION = '1.2.0';\n}\n",
     "shop/rates.json": '{"a": 1, "b": 2}',
     "shop/rates.yaml": "a: 1.10\nb: x\n",
     TESTS: "from shop import total\nCASES = [1]\ndef check(x):\n    assert x\n"
@@ -82,6 +84,7 @@ def judge(tmp_path_factory):
     "files",
     [
         RELEASE | edit(".bumpversion.cfg", "1.2.0", "1.2.1"),
+        RELEASE | edit("lib/version.rb", "1.2.0", "1.2.1") | edit("src/Shop.php", "1.2.0", "1.2.1"),
         edit("shop/rates.json", '"a": 1, "b": 2', '"b": 2,\n"a": 1'),
         edit("shop/rates.yaml", "b: x", "b: 'x'  # so"),
         {".gitignore": "build\n", ".mailmap": "Al <a@example.com>\n", "logo.png": "image"},
