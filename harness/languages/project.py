@@ -3,15 +3,22 @@
 import json
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from harness.base.errors import InputError
+from harness.config.egress import parse_egress_rule
 from harness.config.parsing import parse_toml
 from harness.config.repo_config import Check, RepoConfig
 
 FileReader = Callable[[str], str]  # returns "" for a missing file
 
+MAX_HOSTS = 20  # that one project may name
+
+_HOST = re.compile(
+    r"\bhttps?://(?:[^/@\s]*@)?([a-z0-9][a-z0-9.-]*\.[a-z0-9]+(?::\d+)?)(?![\w.:@$-])"
+)
 VENDORED = re.compile(r"(^|/)(node_modules|vendor|third_party|testdata)/")
 # Tests in these folders are samples or data, or belong to somebody else.
 NOT_THE_PRODUCT = re.compile(
@@ -52,9 +59,13 @@ def read_manifest(read: FileReader, path: str) -> dict[str, Any]:
 
 
 def list_hosts(text: str) -> tuple[str, ...]:
-    """List the hosts of the addresses in a project's own file."""
-    found = re.findall(r"\bhttps?://([a-z0-9][a-z0-9.-]*\.[a-z]+)(?![\w.:@$-])", text)
-    return tuple(dict.fromkeys(found))
+    """List the hosts of the addresses in a project's own file, as `workspace.egress` has them."""
+    hosts: dict[str, None] = {}
+    for host in _HOST.findall(text):
+        with suppress(ValueError):
+            parse_egress_rule(host)
+            hosts[host] = None
+    return tuple(hosts)[:MAX_HOSTS]
 
 
 def get_table(data: Any, *keys: str) -> dict[str, Any]:

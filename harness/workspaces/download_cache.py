@@ -19,7 +19,6 @@ KEPT_ARCHIVES = 4  # for each repository
 _FOLDERS = (
     ".cache/pip/http* .cache/uv/archive-v* .cache/uv/wheels-v* .cache/pypoetry/artifacts "
     ".npm/_cacache .local/share/pnpm/store go/pkg/mod/cache/download .cargo/registry/cache "
-    ".cache/composer/files .composer/cache/files .bundle/cache/gems "
     ".cache/yarn/v*/npm-* .yarn/berry/cache"
 )
 _MORE = " ".join(folder for language in LANGUAGES for folder in language.downloads)

@@ -253,7 +253,9 @@ def _omit_method(statement: Statement, node: Node) -> Iterator[Mutant]:
     """The same, where a grammar has the object and the method as parts of the call itself."""
     field = node.child_by_field_name
     owner, name = field("receiver") or field("object"), field("method") or field("name")
-    arguments, is_a_call = field("arguments"), re.search("call|invocation", node.type)
+    arguments, holder = field("arguments"), node.parent or node
     inputs = list_children(arguments) if arguments else []
+    is_assigned = "assignment" in holder.type and holder.child_by_field_name("left") == node
+    is_a_call = re.search("call|invocation", node.type) and not is_assigned
     if is_a_call and name and (inner := inputs[0] if len(inputs) == 1 else owner):
         yield Mutant(statement, Kind.OMISSION, node, f"({get_text(inner)})", name)

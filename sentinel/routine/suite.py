@@ -14,7 +14,8 @@ from tree_sitter import Node
 from harness.base.text import one_line
 from harness.checks.change_trees import TestEdits
 from harness.languages.catalog import detect_language, find_tests, parse
-from harness.languages.syntax import get_text, list_children, walk
+from harness.languages.definitions import DefinedTest
+from harness.languages.syntax import find_ancestor, get_text, is_name, list_children, walk
 from sentinel.evidence import CheckRunSet
 from sentinel.routine.outcomes import FileChange, UnexplainedEdit
 from sentinel.routine.tokens import Tokeniser
@@ -23,7 +24,7 @@ MAX_EDITED_HELPERS = 50  # in one change, since each is compared with every new 
 
 _IMPORT = re.compile(
     r"(import|from|(pub )?use|package|extern crate)\b|#\s*include\b"
-    r"|(const|let|var) [^=]+= require\("
+    r"|(const|let|var) [^=]+= require\(|require(_relative)? [\"']"
 )
 _MODULE = re.compile(
     r"""["'](?:node:)?([^"']+)["']|^import (?:static )?([\w.]+)\.[\w*]+;"""
@@ -40,8 +41,11 @@ _DOC_ASSERTION = re.compile(rb"(?m)^[ \t]*//[/!][ #]*assert")
 _HAS_LOGIC = re.compile(r"(?m)^[ \t]*((async )?(def|function|func|fn|class) |assert|expect\()")
 _MODULE_BLOCK = re.compile(r"(pub )?mod ")
 _MACRO_CALL = re.compile(r"(?!macro_rules)\w+!")
-_BLOCKS = ("block", "declaration_list", "class_body", "preproc_if", "preproc_ifdef", "preproc_else")
-_DECORATORS = ("decorator", "modifiers", "superclass", "super_interfaces")
+_BLOCKS = (
+    *("block", "declaration_list", "class_body", "preproc_if", "preproc_ifdef", "preproc_else"),
+    *("body_statement", "block_body", "then", "else"),
+)
+_DECORATORS = ("decorator", "modifiers", "superclass", "super_interfaces", "base_clause")
 _STATEMENT = re.compile(r"<\w*(statement|declaration|definition|clause)\w*")
 
 
@@ -56,15 +60,22 @@ class SupportItem(NamedTuple):
 
 def check_tests_ran(edits: TestEdits, all_runs: Sequence[CheckRunSet]) -> Iterator[UnexplainedEdit]:
     passed = set()
+    ran_before = set[DefinedTest]()
     for runs in all_runs:
         passing = runs.green.ids_with("passed")
         passed |= {source for name, source in runs.sources.items() if name in passing}
+        known = runs.base.by_id()
+        ran_before |= {source for name, source in runs.sources.items() if name in known}
+    edited = {(test.scope, test.name) for test in edits.old}
     for test in edits.changed:
         name = one_line(test.name, 80)
         if test not in passed:
             yield UnexplainedEdit(test.path, test.line, f"the test `{name}` was not seen to pass")
         elif test.is_trivial:
             yield UnexplainedEdit(test.path, test.line, f"the test `{name}` checks nothing")
+        elif test.has_open_scope and test in ran_before and (test.scope, test.name) not in edited:
+            why = f"the test `{name}` replaces one in another file of its class"
+            yield UnexplainedEdit(test.path, test.line, why)
 
 
 def check_data(change: FileChange) -> Iterator[UnexplainedEdit]:
@@ -110,7 +121,8 @@ def check_support_code(
         language = detect_language(item.path)
         reaches_old_tests = not item.neighbours or not old_tests.isdisjoint(item.neighbours)
         if _is_import(item):
-            names = {get_text(n) for n in walk(item.node) if n.type == "identifier"} - {"require"}
+            names = {get_text(n) for n in walk(item.node) if n.type in ("identifier", "name")}
+            names -= {"require", "require_relative"}
             is_safe = _get_module(item) in old_modules or old_names.isdisjoint(names)
             is_safe = is_safe or not reaches_old_tests or _imports_own_crate(item, crates)
         elif reaches_old_tests or (language and language.shares_folder):
@@ -160,11 +172,12 @@ def _is_module(node: Node) -> bool:
 
 def _list_names(changes: Sequence[FileChange], side: str) -> set[str]:
     nodes = (node for c in changes for node in walk(parse(c.path, getattr(c, side))))
-    return {get_text(node) for node in nodes if node.type.endswith("identifier")}
+    return {get_text(node) for node in nodes if node.type.endswith("identifier") or is_name(node)}
 
 
 def _is_import(item: SupportItem) -> bool:
-    return bool(_IMPORT.match(get_text(item.node)))
+    is_a_trait = find_ancestor(item.node, ["class_declaration"])  # PHP spells it `use` too
+    return bool(_IMPORT.match(get_text(item.node))) and not is_a_trait
 
 
 def _imports_own_crate(item: SupportItem, crates: Collection[str]) -> bool:

@@ -8,12 +8,16 @@ import pytest
 import tomli_w
 
 from harness.checks.selection import Selection
+from harness.config.repo_config import parse_config
 from harness.languages.catalog import detect_projects
 from harness.languages.project import propose_config
+from harness.runner.prompt_variables import format_check_command
 from sentinel.mutation.mutants import Kind, list_mutants
 from sentinel.mutation.statements import read_source_file
 from tests.bench import ReviewBench, notes, outcome
 from tests.programs import program
+from tests.repository import RATES
+from tests.world import contract, propose, put
 
 RUBY_CODE = "module Sizes\n  def self.add(a, b) = a + b\n  def self.size(n)\n    n\n  end\nend\n"
 PHP_CODE = """<?php
@@ -83,14 +87,19 @@ PHPUNIT = Project(
 PROJECTS = {"minitest": MINITEST, "rspec": RSPEC, "phpunit": PHPUNIT}
 
 
-def make_bench(folder, files, falls_back=False):
+def configure(files, falls_back=False):
+    """Add the openflows.toml that `init` would write."""
     [project] = detect_projects(files, lambda path: files.get(path, ""))
     project = (falls_back and project.fallback) or project
     for name in project.programs:
         program(name)
     config = tomli_w.dumps(propose_config([project]).model_dump(exclude_defaults=True))
-    mounts = ["/etc/php"] if "php" in project.programs else []
-    return ReviewBench(folder, files | {"openflows.toml": config}, mounts)
+    return files | {"openflows.toml": config}
+
+
+def make_bench(folder, files, falls_back=False):
+    mounts = ["/etc/php"] if any(path.endswith(".php") for path in files) else []
+    return ReviewBench(folder, configure(files, falls_back), mounts)
 
 
 def run(bench, selection=None):
@@ -145,7 +154,10 @@ def test_a_ruby_test_cannot_be_replaced_from_another_file(tmp_path):
     change = MINITEST.write(MINITEST.adds, MINITEST.new_test, fixed=True, broken=True)
     change["test/z_test.rb"] = MINITEST.frame % MINITEST.adds.replace("3", "-1")
 
+    alone = {"test/z_test.rb": MINITEST.frame % "def test_adds = assert(Sizes)"}
+
     assert "test-lost" in outcome(bench.review(change))[1]
+    assert outcome(bench.review(alone)) == ("needs_human", {"no-red-proof"})
 
 
 @pytest.mark.parametrize("name", PROJECTS)
@@ -158,6 +170,25 @@ def test_an_old_failure_is_excused_once_the_check_passes_without_it(tmp_path, na
     assert (outcome(review), bool(review.excused)) == (("approve", set()), True)
     assert any(label.endswith("without its old failures") for label in bench.labels)
     assert "red-by-import" not in notes(review)
+
+
+def test_forge_can_run_the_lent_reporter_and_cannot_edit_its_frozen_test(world):
+    project, tests = MINITEST, (MINITEST.adds, MINITEST.new_test)
+    files = configure(project.files | project.write(project.adds))
+    world.repo.commit(dict.fromkeys(RATES) | files)
+    [check] = parse_config(files["openflows.toml"], "it").checks
+    weaker = project.write(project.adds, project.new_test.replace("-4", "4"), fixed=True)
+    build = (
+        f"{put(project.write(*tests))}save 'Add the test'\nh tests red\n"
+        f"{put(weaker)}save Weaken\nh pr opened && exit 9\n"
+        f"{put(project.write(*tests, fixed=True))}save Mend\n"
+        f"({format_check_command(check)}) || exit 9\nh pr opened\nh handoff write\n"
+    )
+    named = f"{project.tests}::SizesTest::test_sign"
+    world.play("sign", plan=propose(contract([project.code, project.tests], named)), build=build)
+
+    assert world.run("sign").states == ["merged"], world.log()
+    assert f"`{named}` was frozen once seen to fail" in world.log()
 
 
 SUITES = {

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from harness.languages.language import FileNames, Language
 from harness.languages.php.assertions import DIALECT
-from harness.languages.php.definitions import find_tests
+from harness.languages.php.definitions import find_tests, get_declared_name
 from harness.languages.php.grammar import GRAMMAR
 from harness.languages.php.layout import LAYOUT
 from harness.languages.php.manifests import MANIFESTS
@@ -45,6 +45,10 @@ PHP = Language(
         ),
     ),
     mutations=MUTATIONS,
-    # A function in a namespace replaces the built-in of its name there, for the code too.
-    implicit_hooks=r"^function\b|^\s*\* @(group|requires|runTestsInSeparateProcesses)\b",
+    get_declared_name=get_declared_name,
+    implicit_hooks=(
+        # A function in a namespace replaces the built-in of its name there, for the code too.
+        r"\Afunction\b|\bfunction (setUp|tearDown|run|__|assert(P|That|True))|#\[(Before|After)"
+    ),
+    downloads=(".cache/composer/files", ".composer/cache/files"),
 )

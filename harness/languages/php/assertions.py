@@ -8,6 +8,7 @@ import re
 from tree_sitter import Node
 
 from harness.languages.dialect import AssertionDialect, Translate
+from harness.languages.php.definitions import CATCHES_FAILURES
 from harness.languages.php.grammar import Call, read_call, read_name
 from harness.languages.php.providers import list_rows
 from harness.languages.syntax import get_field_text, get_text, list_children
@@ -28,9 +29,6 @@ _MATCHERS = {
         "contains"
     ),
 }
-_CATCHES_FAILURES = re.compile(
-    r"\b(Throwable|(Runtime)?Exception|AssertionFailedError|ExpectationFailedException)\b"
-)
 _FUNCTIONS = {"count": "len", "strlen": "len", "str_contains": "contains"}
 _FUNCTIONS |= {"str_starts_with": "startswith", "str_ends_with": "endswith"}
 _THROWN = Term("name", "exception")
@@ -63,7 +61,7 @@ def _translate_special(node: Node, translate: Translate) -> Term | None:
             return Term("loop", "", tuple(map(translate, (parts[1], parts[0], parts[-1]))), node)
         case "pair":  # a loop's key and value
             return Term("pair", "", tuple(map(translate, parts)), node)
-        case "catch_clause" if _CATCHES_FAILURES.search(get_field_text(node, "type")):
+        case "catch_clause" if CATCHES_FAILURES.search(get_field_text(node, "type")):
             return Term("catch", "", (translate(field("body")),), node)
         case "method_declaration" if rows := list_rows(node):
             target = Term("arguments", "", translate(field("parameters")).parts)

@@ -16,6 +16,9 @@ ANNOTATION = re.compile(
     r"@(test(With)?|dataProvider|depends|group|requires|expectedException\w*|before\w*|after\w*"
     r"|doesNotPerformAssertions|run\w+InSeparateProcess\w*|runInSeparateProcess)\b"
 )
+CATCHES_FAILURES = re.compile(
+    r"\b(Throwable|(Runtime)?Exception|AssertionFailedError|ExpectationFailedException)\b"
+)
 _MARKED = re.compile(r"@test\b|[\[,\\]\s*Test\s*[\],(]")
 _STYLES = {
     **{f"assert{name}(": "{a}, {b})" for name in ("Same", "Equals")},
@@ -36,6 +39,7 @@ class PhpTest(DefinedTest):
         },
         "->fail(": "$this->fail('expected {a} to be {b}');",
     }
+    CATCHES_ALL = rf"catch[^{{]*{CATCHES_FAILURES.pattern}"
     ASSERTING_WORDS = r"verify|addToAssertionCount"
     EMPTY_WORDS = r"this|markTest\w+"
 
@@ -50,6 +54,13 @@ class PhpTest(DefinedTest):
     def calls(self) -> frozenset[str]:
         calls = (node for node in walk(self.body) if node.type.endswith("call_expression"))
         return frozenset(get_field_text(n, "name") or get_field_text(n, "function") for n in calls)
+
+
+def get_declared_name(statement: Node) -> str:
+    if statement.type in ("const_declaration", "property_declaration"):
+        statement = list_children(statement)[-1]
+        return get_text(list_children(statement)[0]).removeprefix("$")
+    return get_field_text(statement, "name") if statement.type == "method_declaration" else ""
 
 
 def find_tests(path: str, root: Node) -> Iterator[DefinedTest]:

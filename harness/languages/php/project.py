@@ -8,12 +8,12 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from harness.config.repo_config import Check
-from harness.languages.hosts import list_hosts
 from harness.languages.project import (
     VENDORED,
     DetectedProject,
     FileReader,
     get_table,
+    list_hosts,
     read_manifest,
 )
 from harness.languages.reporters import REPORTERS
@@ -111,6 +111,6 @@ def _list_hosts(
         places += map(get_table, _get_list(manifest, "repositories"))
         is_off = re.search(r"'packagist(\.org)?': False", str(manifest.get("repositories")))
         hosts += [] if is_off else [*_PACKAGIST, *_GITHUB]
-    hosts += list_hosts(str(place.get("url")) for place in places)
+    hosts += list_hosts(" ".join(str(place.get("url")) for place in places))
     hosts += _GITHUB if any(host in ("github.com", *_GITHUB) for host in hosts) else ()
     return tuple(dict.fromkeys(hosts))

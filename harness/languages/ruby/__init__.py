@@ -4,7 +4,7 @@ from pathlib import Path
 
 from harness.languages.language import FileNames, Language
 from harness.languages.ruby.assertions import DIALECT
-from harness.languages.ruby.definitions import find_tests
+from harness.languages.ruby.definitions import find_tests, get_declared_name
 from harness.languages.ruby.grammar import GRAMMAR
 from harness.languages.ruby.layout import LAYOUT
 from harness.languages.ruby.manifests import MANIFESTS
@@ -50,4 +50,10 @@ RUBY = Language(
         ),
     ),
     mutations=MUTATIONS,
+    get_declared_name=get_declared_name,
+    implicit_hooks=(
+        r"^def (self\.)?(setup|teardown|startup|shutdown|(before|after)_\w+|run\w*|initialize"
+        r"|method_missing|assert|refute|capture_exceptions)\b"
+    ),
+    downloads=(".bundle/cache/gems",),
 )

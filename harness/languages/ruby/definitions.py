@@ -9,7 +9,7 @@ from tree_sitter import Node
 
 from harness.base.record import digest
 from harness.languages.definitions import DefinedTest
-from harness.languages.ruby.grammar import list_statements, read_call, read_text
+from harness.languages.ruby.grammar import METHODS, list_statements, read_call, read_text
 from harness.languages.syntax import find_ancestor, get_field_text, get_text, walk
 
 _TEST = re.compile(r"[xf]?(it|specify|example|scenario)|test|should|its")
@@ -141,6 +141,13 @@ def _name_block(node: Node, lines: list[str], first_row: int) -> str:
         return lines[node.start_point.row - first_row].strip()
     text = read_text(title)
     return "test_" + re.sub(r"\s+", "_", text) if read_call(node).name == "test" else text
+
+
+def get_declared_name(statement: Node) -> str:
+    call = read_call(statement)
+    if call.name == "let" and call.arguments:
+        return read_text(call.arguments[0])
+    return get_field_text(statement, "name") if statement.type in METHODS else ""
 
 
 def find_tests(path: str, root: Node) -> Iterator[DefinedTest]:

@@ -7,8 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from harness.config.repo_config import Check
-from harness.languages.hosts import list_hosts
-from harness.languages.project import NOT_THE_PRODUCT, DetectedProject, FileReader
+from harness.languages.project import NOT_THE_PRODUCT, DetectedProject, FileReader, list_hosts
 from harness.languages.reporters import REPORTERS
 
 _OWN = f"{REPORTERS}/ruby"
@@ -122,7 +121,7 @@ def _install(lock: str) -> str:
 
 
 def _list_hosts(declarations: str) -> tuple[str, ...]:
-    hosts = list_hosts(_SOURCE.findall(declarations))
+    hosts = [*list_hosts(" ".join(_SOURCE.findall(declarations)))]
     hosts += ["index.rubygems.org"] if "rubygems.org" in hosts else []
     hosts += ["github.com"] if re.search(r"(?m)^[^#\n]*\bgithub(:| =>)", declarations) else []
     return tuple(dict.fromkeys(hosts))
