@@ -9,20 +9,20 @@ from harness.sandbox.protocol import REPO
 from harness.tickets.evidence import TestResult
 
 _DATA_SET = re.compile(r'(\S+) with data set (?:#(\d+)|"(.*)")', re.S)
-# Before version 10, an entry with only these stands for a class or a provider that was not used.
-_STAND_IN = {"name", "assertions", "time"}
+# Before version 10, an entry of this name stands for a class or a provider that could not be used.
+_STAND_INS = ("Error", "Warning")
 
 
 def _build_options(names: Sequence[SelectedName]) -> list[str]:
     methods = match_any(re.sub(r"\W.*", "", name.function, flags=re.S) for name in names)
     # A stand-in is matched by its message, which names the test in the same way.
-    return ["--filter", rf"/::{methods}\b/"]
+    return ["--filter", rf"/::{methods}(\b| |$)/"]
 
 
 def _read_case(case: Element, usual: TestResult) -> TestResult | None:
     """Name it by its class alone. The suites around it depend on how PHPUnit was started."""
     name, owner, file = (case.get(key, "") for key in ("name", "class", "file"))
-    if case.attrib.keys() == _STAND_IN and not name.endswith(".phpt"):
+    if name in _STAND_INS and any("PHPUnit" in fault.get("type", "") for fault in case):
         return _read_stand_in(case, usual)
     if "assertions" not in case.attrib or not (file or name).endswith((".php", ".phpt")):
         return None

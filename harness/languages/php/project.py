@@ -24,6 +24,7 @@ TEST_FILE = r"(tests?|Tests)/(.*/)?[^/]*Test\.php|[^/]+\.phpt"
 _SETTINGS = ("phpunit.xml", "phpunit.dist.xml", "phpunit.xml.dist")  # as PHPUnit looks for them
 _PACKAGIST = ("repo.packagist.org", "packagist.org")
 _GITHUB = ("api.github.com", "codeload.github.com")  # where nearly all of Packagist's archives are
+_BRINGS_PHPUNIT = re.compile(r"^phpunit/phpunit$|/phpunit-polyfills$|/testbench")
 _COMPOSER_OPTIONS = "--no-interaction"
 
 
@@ -39,13 +40,7 @@ def detect_project(paths: Collection[str], read: FileReader) -> DetectedProject 
     if not (settings or at_the_root) or "pestphp/pest" in required:  # PHPUnit cannot run Pest's
         return None
     arguments = ["--do-not-cache-result", "--log-junit", "{report}"]
-    if not settings:
-        starts = [f"{folder}/bootstrap.php" for folder in at_the_root]
-        start = next((p for p in starts if p in paths), "vendor/autoload.php" if manifest else "")
-        arguments += ["--bootstrap", start] if start else []
-        arguments.append(at_the_root[0])
-    elif not set(settings) & set(_SETTINGS):
-        arguments += ["--configuration", settings[0]]
+    arguments += _point_at_tests(paths, settings, at_the_root)
     beside_code = ("**/*Test.php",) if tests and not usual else ()
 
     def project(name: str, setup: str, runner: str) -> DetectedProject:
@@ -72,10 +67,19 @@ def detect_project(paths: Collection[str], read: FileReader) -> DetectedProject 
     if "phpunit/phpunit" not in names and "symfony/phpunit-bridge" in names:
         runner = shlex.quote(f"{binaries}/simple-phpunit")
         setup += f" && {runner} install"  # it downloads PHPUnit, and a check has no network
-    elif any(re.search("phpunit|testbench", name) for name in names):
+    elif any(_BRINGS_PHPUNIT.search(name) for name in names):
         runner = shlex.quote(f"{binaries}/phpunit")
     hosts = _list_hosts(manifest, packages, needs_index=not packages or "simple" in runner)
     return replace(project("PHPUnit (Composer)", setup, runner), hosts=hosts, fallback=installed)
+
+
+def _point_at_tests(paths: Collection[str], settings: list[str], folders: list[str]) -> list[str]:
+    """PHPUnit finds only settings at the root by itself."""
+    if settings:
+        return [] if set(settings) & set(_SETTINGS) else ["--configuration", settings[0]]
+    starts = [path for path in [f"{folders[0]}/bootstrap.php"] if path in paths]
+    starts += ["vendor/autoload.php"] if "composer.json" in paths else []
+    return ["--bootstrap", starts[0], folders[0]] if starts else folders[:1]
 
 
 def _loads_classes(arguments: list[str], settings: str, read: FileReader) -> bool:
@@ -93,13 +97,7 @@ def _read_lock(read: FileReader) -> dict[str, object]:
 
 def _get_list(document: dict[str, object], key: str) -> list[object]:
     value = document.get(key)
-    return (
-        list(value.values())
-        if isinstance(value, dict)
-        else value
-        if isinstance(value, list)
-        else []
-    )
+    return value if isinstance(value, list) else list(get_table(value).values())
 
 
 def _list_hosts(

@@ -157,3 +157,9 @@ def test_tests_beside_the_code_are_declared():
 
 def test_pest_is_not_taken_for_phpunit():
     assert detect({"require-dev": {"pestphp/pest": "^3"}}) is None
+
+
+def test_another_runners_entry_with_the_same_attributes_is_left_alone():
+    report = b'<testsuite name="a"><testcase name="Error" assertions="1" time="0"/></testsuite>'
+
+    assert [test.outcome for test in parse_report("junit", [report])] == ["passed"]
