@@ -21,9 +21,7 @@ def wait_for_blocker(leader: Attempt, blocker: MergeBlocker) -> MergeBlocked:
     api, pr, why = leader.host.api, leader.change.pr, blocker.why
     if api and pr and blocker.may_need_reviews:
         rules, reviews = api.get_branch_rules(leader.ticket.base), api.list_reviews(pr.number)
-        was_updated = (
-            any(r.commit != pr.head for r in reviews) and "updates" in leader.ticket.strikes
-        )
+        was_updated = "updates" in leader.ticket.strikes
         why = explain_reviews(rules, reviews, leader.ticket.base, pr.head, was_updated) or why
     return MergeBlocked(reason=why, by_protection=blocker.kind == "protected")
 
@@ -41,7 +39,8 @@ def explain_reviews(
     lacks_the_last = rules.last_push_approval and head not in approved
     if len(approved) >= rules.approvals and not lacks_the_last:
         return ""
-    if was_updated and stances and (rules.dismisses_approvals or rules.last_push_approval):
+    is_outdated = any(r.commit != head and r.state != "changes_requested" for r in stances.values())
+    if was_updated and is_outdated and (rules.dismisses_approvals or rules.last_push_approval):
         return (
             f"Approve the pull request again, in a review. OpenFlows only merged {base} into it, "
             f"and the rules of {base} do not count an approval from before that push."

@@ -88,3 +88,19 @@ def test_a_token_that_can_set_no_status_still_gets_the_review_posted(project):
     project.run("weeks", merge=False)
 
     assert len(project.sentinel_reviews()) == 1
+
+
+@on_github
+def test_an_approval_that_our_own_update_voids_is_asked_for_again_in_plain_words(project):
+    site = project.site
+    project.serve()
+    issue = project.label()
+    project.reaches("approved")
+    project.push("trunk", {"other.py": ""}, "Meanwhile")
+    site.protect(approvals=1, up_to_date=True, last_push_approval=True, rulesets=True)
+
+    site.review(project.pull["number"], "approved")
+    project.says(issue, "Approve the pull request again")
+    site.review(project.pull["number"], "approved")
+
+    project.reaches("merged", round=1)
