@@ -18,13 +18,14 @@ from harness.languages.c.macros import (
     read_call,
 )
 from harness.languages.definitions import DefinedTest
-from harness.languages.syntax import get_field_text, get_text, list_children, walk
+from harness.languages.syntax import get_field_text, get_text, is_string, list_children, walk
 
 _CONTAINERS = ("namespace_definition", "declaration_list", "linkage_specification", "ERROR")
 _TEST_NAME = re.compile(r"(?i)^test|_test$|_tests?_|should")
 _RUNS_TEST = re.compile(r"(?i)\w*(run_?test|unit_test|add_test)\w*|run|test")
 _LISTING = ("expression_statement", "call_expression", "initializer_list")
 _COMPARES = re.compile(r"[=!<>]=|^!")
+_OPPOSITES = {"true": "false", "false": "true"}
 _HOLDS_INTEGERS = re.compile(r"(?i)(?!.*(str|ptr|float|double)).*_(eq|equal|int\d*|uint\d*)")
 
 
@@ -61,22 +62,34 @@ class ListedTest(DefinedTest):
 
     @property
     def inner_canary(self) -> tuple[int, str] | None:
-        for statement in list_children(self.body) if self.body else ():
+        pending = [self.body] if self.body else []
+        while pending:
+            statement = pending.pop()
+            if statement.type == "compound_statement":  # under no condition, so it is reached
+                pending += reversed(list_children(statement))
+                continue
             name, given = read_call(statement)
-            if arguments := _render_failing_arguments(name, given):
-                return statement.start_byte, f"{name}({arguments}); "
+            if re.fullmatch(ASSERTION, name) and (arguments := _make_fail(name, given)):
+                return statement.start_byte, f"{name}({', '.join(arguments)}); "
         return None
 
 
-def _render_failing_arguments(name: str, given: Sequence[Node]) -> str:
+def _make_fail(name: str, given: Sequence[Node]) -> list[str]:
     """Write arguments that fail this assertion, if its use shows that they would compile."""
     matcher = find_matcher(name)
-    if matcher in ("True", "False") and len(given) == 1:
+    texts = [get_text(each).replace("{", "{{").replace("}", "}}") for each in given]
+    values = [at for at, each in enumerate(given) if not is_string(each)]  # and no message
+    if matcher in ("True", "False") and len(values) == 1:
         # A project's own `check(x)` may take anything.
-        takes_truth = not name.islower() or "assert" in name or _COMPARES.search(get_text(given[0]))
-        return ("{a} < {b}" if matcher == "True" else "{a} > {b}") if takes_truth else ""
-    is_plain = matcher == "Equal" and len(given) == 2 and _HOLDS_INTEGERS.fullmatch(name)
-    return "{a} % 50 + 50, {b} % 50" if is_plain else ""  # small enough for any type
+        if not name.islower() or "assert" in name or _COMPARES.search(texts[values[0]]):
+            texts[values[0]] = "{a} < {b}" if matcher == "True" else "{a} > {b}"
+            return texts
+    elif matcher == "Equal" and len(given) == 2 and _HOLDS_INTEGERS.fullmatch(name):
+        return ["{a} % 50 + 50", "{b} % 50"]  # small enough for any type
+    elif len(values) == 2 and (truths := [at for at in values if texts[at] in _OPPOSITES]):
+        texts[truths[0]] = _OPPOSITES[texts[truths[0]]]
+        return texts
+    return []
 
 
 @dataclass(frozen=True, eq=False)

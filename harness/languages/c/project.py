@@ -8,7 +8,7 @@ from harness.config.repo_config import Check
 from harness.languages.c.builds import USE_CCACHE
 from harness.languages.c.cmake import ADDS_TESTS, Command, list_commands, list_test_programs
 from harness.languages.c.grammar import GRAMMARS, SOURCE, TEST_FILE
-from harness.languages.project import VENDORED, DetectedProject, FileReader, list_hosts
+from harness.languages.project import NOT_THE_PRODUCT, DetectedProject, FileReader, list_hosts
 
 MAX_CMAKE_FILES = 200  # that are read, from the root down
 
@@ -31,7 +31,7 @@ _DOWNLOADS = ("fetchcontent_declare", "cpmaddpackage")
 
 
 def detect_project(paths: Collection[str], read: FileReader) -> DetectedProject | None:
-    own = [path for path in paths if not VENDORED.search(path)]
+    own = [path for path in paths if not NOT_THE_PRODUCT.search(path)]
     sources = sum(posixpath.splitext(path)[1] in GRAMMARS for path in own)
     # A Makefile or an extension module does not make a project of another language one of C.
     if sources <= sum(bool(_OTHER_SOURCE.search(path)) for path in own):

@@ -89,6 +89,20 @@ def test_a_listed_test_takes_its_canary_inside_it_after_its_declarations():
     assert "twice(1); TEST_ASSERT_EQUAL_INT(" in planted
 
 
+@pytest.mark.parametrize(
+    ("assertion", "canary"),
+    [
+        ('mu_assert("a {b}", f() == 2);', 'mu_assert("a {b}", 9 < 1); '),
+        ('{ XMLTest("why", false, f()); }', 'XMLTest("why", true, f()); '),
+        ("if (g()) assert(f()); CHECK_FALSE(f());", "CHECK_FALSE(9 > 1); "),
+    ],
+)
+def test_a_canary_copies_an_assertion_that_is_sure_to_be_reached(assertion, canary):
+    [test] = find(f"int main() {{ {assertion} }}", "a.cc")
+
+    assert test.inner_canary[1].format(a=9, b=1) == canary
+
+
 def test_no_canary_is_put_into_a_helper_whose_parameter_is_unknown():
     assert not find('int main() { check("a.json"); }')[0].can_have_neighbour
 
@@ -209,3 +223,11 @@ def test_the_make_target_is_one_that_runs_the_tests(makefile, command):
 
 def test_a_makefile_in_a_project_of_another_language_is_not_taken_for_cs():
     assert detect({"Makefile": "test:\n\ttox\n", "a.py": "", "b.py": ""}) == []
+
+
+def test_generated_documentation_and_a_vendored_frameworks_scripts_are_no_projects():
+    others = ("docs/a.js", "docs/b.js", "tests/unity/test/spec/a_spec.rb", "cart.h")
+
+    found = detect(dict.fromkeys(others, "") | {"CMakeLists.txt": LISTS})
+
+    assert [project.name for project in found] == ["CTest"]
