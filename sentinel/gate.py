@@ -229,6 +229,9 @@ def list_not_passing(ids: Iterable[str], all_runs: Sequence[CheckRunSet]) -> lis
     outcomes = {test.id: test.outcome for runs in all_runs for test in runs.green.tests}
     names = {t.name for runs in all_runs for t in runs.green.tests if t.outcome == "passed"}
     passing = names | {name.rpartition(" > ")[2] for name in names}
+    # A program that crashes may print no case, and is then reported under its own name.
+    programs = (t for runs in all_runs if runs.check.report == "ctest" for t in runs.green.tests)
+    passing |= {test.name.partition(" > ")[0] for test in programs if test.outcome == "passed"}
     return [
         name
         for name in ids

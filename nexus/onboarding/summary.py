@@ -17,6 +17,7 @@ class TrialResults:
     self_tests: Mapping[str, SelfTestOutcome]  # of the checks that run tests
     setup_seconds: float
     missing_tests: str = ""  # says so, if the checks run too few of those in the source
+    unnamed_tests: int = 0  # in the source, of which at most their program is reported
 
     @property
     def linters(self) -> list[Check]:
@@ -55,6 +56,11 @@ def format_duration(seconds: float) -> str:
 def list_gaps(trial: TrialResults, left_out: list[LeftOutGate]) -> Iterator[str]:
     if trial.missing_tests:
         yield f"{trial.missing_tests} To run them, mend `setup` or `run` in {CONFIG_FILE}."
+    if trial.unnamed_tests:
+        yield (
+            f"No report names {pluralise(trial.unnamed_tests, 'test')} of the source. If such a "
+            "test runs, it is inside a program, where a change can skip it unseen."
+        )
     for check in (check for check in trial.config.checks if check.name in trial.self_tests):
         name, result = f"`{check.name}`", trial.results[check.name]
         if check.report == "none":

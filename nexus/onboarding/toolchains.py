@@ -20,7 +20,8 @@ def required_programs(projects: list[DetectedProject], config: RepoConfig) -> tu
     commands = " ".join([config.setup, *(check.run for check in config.checks)])
     words = set(re.findall(r"[\w./~-]+", commands))
     words -= {program for p in projects if p.setup in config.setup for program in p.installs}
-    used = (project.programs for project in projects if words & set(project.programs))
+    # A wrapper such as `mvnw` names none of the programs that it starts.
+    used = (p.programs for p in projects if words & set(p.programs) or p.check.run in commands)
     named = (
         (toolchain.program, word)
         for toolchain in TOOLCHAINS.values()

@@ -2,10 +2,16 @@
 
 import pytest
 
+from forge_agent.red_proof import prove_red
+from harness.checks.missing_tests import count_tests
 from harness.workspaces.build_cache import BUILD_CACHE
+from sentinel.verification import verify_change
 from tests.bench import ReviewBench, notes, outcome
 from tests.live.compiled import C_TEST, C, add_config, edit, make_c_project, register
+from tests.live.test_review_runners import contract_naming
+from tests.packages import Registry, tarred
 from tests.programs import program
+from tests.sandboxes import policy
 
 FIX = (C, "return n;", "return n < 0 ? -n : n;")
 TRIPLE = [(C, "int triple(int n) {\n    return 3 * n;\n}"), ("sizes.h", "int triple(int n);")]
@@ -41,6 +47,26 @@ def test_googletests_cases_are_told_apart_inside_one_program(review):
     assert [(c.canary, c.passed, c.turned_green) for c in found.checks] == [("caught", 2, 1)]
 
 
+def test_what_cmake_downloads_in_setup_serves_the_check_and_discovered_cases_stay_single(tmp_path):
+    with Registry(tmp_path / "files").running() as server:
+        server.put("rates.tar.gz", tarred({"rates/CMakeLists.txt": "add_library(rates INTERFACE)"}))
+        fetch = (
+            f"include(FetchContent)\nFetchContent_Declare(rates URL {server.url}/rates.tar.gz)\n"
+        )
+        fetch += "FetchContent_MakeAvailable(rates)\ninclude(GoogleTest)\nadd_library"
+        added = ("add_test(NAME sizes COMMAND sizes_test)", "gtest_discover_tests(sizes_test)")
+        files = make_c_project("google")
+        files |= edit(files, ("CMakeLists.txt", "add_library", fetch), ("CMakeLists.txt", *added))
+        bench = ReviewBench(tmp_path, add_config(files), [])
+        bench.policy = policy(mounts=[], egress=[server.host])
+        trees = bench.compare({"README.md": "Sizes"})
+
+        result = bench.runner(trees).run(trees.config.checks[0], trees.base_tree, trees.base, "it")
+
+    assert [(test.id, test.outcome) for test in result.tests] == [("Sizes.Keeps", "passed")]
+    assert server.asked == ["/rates.tar.gz"]
+
+
 def test_a_test_that_does_not_link_on_the_base_is_held_to_mutants(review):
     found = review("plain", *TRIPLE, *add_test("triple(2) == 6"))
 
@@ -63,6 +89,23 @@ def test_a_new_program_is_built_on_the_bases_code_and_left_out_with_the_bases_te
 
     assert outcome(found) == ("approve", set())
     assert "red-by-import" not in notes(found)
+
+
+def test_a_test_inside_a_failing_program_is_frozen_and_counts_as_unobserved(tmp_path):
+    files = make_c_project("plain")
+    bench = ReviewBench(tmp_path, add_config(files), [])
+    trees = bench.compare(edit(files, FIX, *add_test("size(-2) == 2")))
+    contract, runner = contract_naming(["sizes", f"{C_TEST}::test_more"]), bench.runner(trees)
+
+    proof, _ = prove_red(trees, runner, contract, None)
+    found = verify_change(trees, runner, contract)
+
+    assert (proof.failing, list(proof.frozen)) == (("sizes",), [f"{C_TEST}::test_more"])
+    assert [row.result for row in found.criteria] == ["met", "unobserved"]
+    census = count_tests(
+        trees, {"tests": runner.get_cached(trees.config.checks[0], trees.head_tree)}
+    )
+    assert census == (0, [], 2)
 
 
 def test_a_flag_that_turns_assertions_off_is_caught_by_the_canary(review):

@@ -53,7 +53,7 @@ def _read_entry(entry: Element) -> Iterator[TestResult]:
         )
     yield from (case.replace(name=f"{name} > {case.name}") for case in cases)
     if outcome == "failed" and all(case.outcome != "failed" for case in cases):
-        yield TestResult(suite="", name=f"{name} > (program)", outcome="failed", message=why)
+        yield make_load_error("", f"{name} > (program)", why)
 
 
 def _read_cases(output: str) -> Iterator[TestResult]:

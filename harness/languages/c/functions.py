@@ -4,6 +4,8 @@ from tree_sitter import Node
 
 from harness.languages.syntax import get_field_text, get_text, list_children
 
+# After a macro, as in `int CDECL main(void)`, C's grammar takes the name for a type.
+_MISREAD = ["parenthesized_declarator", "identifier"]
 _WRAPPERS = ("reference_declarator", "parenthesized_declarator")
 
 
@@ -23,6 +25,8 @@ def get_declared_name(node: Node) -> str:
     if node.type.startswith("preproc_if") or len(node.children_by_field_name("declarator")) > 1:
         return ""
     declarators = list_declarators(node)
+    if node.type == "function_definition" and [d.type for d in declarators[:2]] == _MISREAD:
+        return get_field_text(node, "type")
     name = get_text(declarators[-1]) if declarators else get_field_text(node, "name")
     return name.rpartition("::")[2]
 

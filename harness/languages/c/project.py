@@ -50,9 +50,9 @@ def _detect_cmake(paths: Collection[str], read: FileReader) -> DetectedProject |
         return None
     configure = " ".join([_CONFIGURE, *_list_test_options(files["CMakeLists.txt"])])
     downloads = [" ".join(each.arguments) for each in commands if each.name in _DOWNLOADS]
-    setup = f"{USE_CCACHE} && {configure}" if downloads else ""
-    if downloads:  # `setup` has fetched them, and a check has no network
+    if downloads:  # `setup` fetches them, and a check has no network to ask for newer ones
         configure += " -DFETCHCONTENT_UPDATES_DISCONNECTED=ON"
+    setup = f"{USE_CCACHE} && {configure}" if downloads else ""
     tests = sorted({path for each in files.items() for path in _list_test_sources(*each, paths)})
     run = f"{USE_CCACHE} && {configure} && {_RUN}"
     check = Check(name="ctest", run=run, report="ctest", tests=tuple(tests))

@@ -14,7 +14,8 @@ SUSPICIOUS = SuspiciousCode(
         | \bvoid\s+__assert_fail\b""",
     runs_only=r"\bGTEST_FLAG(_SET)?\(\s*filter\b",
     skips=r"""\b(GTEST_SKIP|TEST_IGNORE(_MESSAGE)?|SKIP|doctest::(skip|may_fail))\(
-        | \bDISABLED_\w | "[^"]*\[(\.\w*|!(hide|mayfail|shouldfail))\] | ^\s*\#\s*if\s+0\b""",
+        | \b(TEST\w*|SCENARIO)\(.{0,200}(\bDISABLED_|\[(\.\w*|!(hide|mayfail|shouldfail))\])
+        | ^\s*\#\s*if\s+0\s*$""",
     suppresses=r"\bNOLINT | \#\s*pragma\s+(GCC|clang)\s+diagnostic\s+ignored | LCOV_EXCL_",
     always_equal=r"operator\s*==\s*\([^)]*\)[\w\s]*\{\s*return\s+true\s*;",
 )

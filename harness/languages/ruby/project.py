@@ -64,6 +64,9 @@ def detect_project(paths: Collection[str], read: FileReader) -> DetectedProject 
 def _find_suites(paths: Collection[str], read: FileReader) -> list[_Suite]:
     found = (_TEST_FILE.fullmatch(path) for path in sorted(paths))
     tests = [each for each in found if each and not _NOT_A_TEST.search(each[0])]
+    has_code = any(p.endswith(".rb") and not re.match(r"(tests?|specs?)/", p) for p in paths)
+    if not has_code and all(each[0].count("/") > 2 for each in tests):
+        return []  # they test a tool that another language's tests have vendored
     specs = [each for each in tests if each[2].endswith("_spec")]
     suites = []
     if specs and _uses_rspec(paths, read, specs[0][0]):

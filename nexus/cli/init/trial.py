@@ -123,7 +123,8 @@ class ConfigTrial:
             with show_progress(f"Planting a failure in `{check.name}`"):
                 self_tests[check.name] = run_self_test(runner, check, tip, edit)
         overhead = elapsed - sum(results[check.name].seconds for check in alone)
-        return TrialResults(config, results, self_tests, overhead / max(1, len(alone)), missing)
+        setup_seconds = overhead / max(1, len(alone))
+        return TrialResults(config, results, self_tests, setup_seconds, missing, census.unnamed)
 
     @contextmanager
     def _set_up(self, config: RepoConfig) -> Iterator[WorkspaceClone]:

@@ -1,8 +1,12 @@
 """Loosened tests, special-casing and mutants in Java, C and C++."""
 
+import re
+
 import pytest
 
+from harness.languages.c import C
 from harness.languages.catalog import parse
+from harness.languages.java import JAVA
 from sentinel.loosening.files import compare_files
 from sentinel.mutation.mutants import Kind, list_mutants
 from sentinel.mutation.statements import read_source_file
@@ -180,3 +184,33 @@ def test_comments_and_layout_are_routine_unless_the_compiler_reads_them(path, ol
     outcome = compare_sources(FileChange(path, old.encode(), new.encode()))
 
     assert isinstance(outcome, RoutineEdit) == is_routine
+
+
+@pytest.mark.parametrize(
+    ("rule", "line", "is_found"),
+    [
+        ("detects_runner", 'if (System.getProperty("surefire.test.class.path") != null)', True),
+        ("detects_runner", 'Class.forName("org.junit.Test");', True),
+        ("detects_runner", 'if (getenv("CTEST_INTERACTIVE_DEBUG_MODE"))', True),
+        ("detects_runner", "#ifdef GTEST_API_", True),
+        ("detects_runner", 'save("junit.xml", "surefire-reports");', False),
+        ("rewrites_outcomes", "#undef EXPECT_EQ", True),
+        ("rewrites_outcomes", "#define NDEBUG", True),
+        ("rewrites_outcomes", "#undef NDEBUG", False),
+        (
+            "rewrites_outcomes",
+            "import org.junit.jupiter.api.extension.InvocationInterceptor;",
+            True,
+        ),
+        ("rewrites_outcomes", "class Log implements InvocationInterceptor {", False),
+        ("skips", '@Disabled("slow")', True),
+        ("skips", "assumeTrue(false);", True),
+        ("skips", "TEST(Cart, DISABLED_Adds) {", True),
+        ("skips", 'TEST_CASE("adds", "[.]") {', True),
+        ("skips", 'match("a[.]b", DISABLED_STATE);', False),
+    ],
+)
+def test_lines_that_cheat_are_told_from_their_look_alikes(rule, line, is_found):
+    patterns = (getattr(language.suspicious, rule) for language in (JAVA, C))
+
+    assert any(re.search(pattern, line, re.X) for pattern in patterns) == is_found

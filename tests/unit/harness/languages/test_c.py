@@ -9,7 +9,7 @@ from harness.languages.catalog import detect_projects, find_tests, splice_tests
 from harness.languages.path_kinds import PathClassifier
 from harness.tickets.evidence import CheckResult, TestResult
 from sentinel.evidence import CheckRunSet
-from sentinel.gate import judge_check
+from sentinel.gate import judge_check, list_not_passing
 from sentinel.routine.manifests import compare_manifests, read_manifest
 from sentinel.routine.outcomes import FileChange, RoutineEdit
 from sentinel.routine.suite import check_support_code
@@ -61,6 +61,7 @@ def report(status=0, **outcomes):
         ("c", "void a(void **s) {} int main() { T t[] = { cmocka_unit_test(a) }; }", ["a"]),
         ("c", "START_TEST(a) { ck_assert(1); } END_TEST\nSTART_TEST(b) {} END_TEST", ["a", "b"]),
         ("c", "int main(void) { assert(add(1) == 2); }", ["main"]),
+        ("c", "int CDECL main(void) { assert(add(1) == 2); }", ["main"]),
         ("cc", "namespace { TEST_F(Cart, Adds) { EXPECT_EQ(1, f()); } }", ["Cart::Adds"]),
         ("cc", "#if 0\nTEST(A, Off) {}\n#else\nTEST(A, On) {}\n#endif\n", ["A::On"]),
         ("cpp", 'TEST_CASE("a, b", "[x]") { CHECK(f()); }\nSCENARIO("c") {}', ["a, b", "c"]),
@@ -125,6 +126,13 @@ def test_a_test_that_is_no_longer_listed_is_lost_though_its_program_passes():
     found = judge_check(CheckRunSet(CTEST, edits, (), passing, passing, passing, passing), ())
 
     assert {finding.code for finding in found} == {"test-lost", "guarantee-missing"}
+
+
+def test_a_program_that_crashed_before_any_case_passes_once_its_cases_do():
+    passing = report(**{"cart > adds": "passed"})
+    runs = CheckRunSet(CTEST, TestEdits(), (), passing, passing)
+
+    assert list_not_passing(["cart", "tax"], [runs]) == ["tax"]
 
 
 def test_only_the_program_that_is_named_for_the_file_is_red_for_not_compiling():
