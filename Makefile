@@ -10,7 +10,7 @@ PYTHON ?= $(shell /usr/bin/python3 -c '$(WILL_DO)' 2>/dev/null && echo /usr/bin/
 # Some images set this, and each process of pytest would then rewrite every test module afresh.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test-fast test test-live faults lint lock tools programs images image-builders system
+.PHONY: demo test-fast test test-live faults lint dashboard lock tools programs images image-builders system
 
 demo: $(VENV)/.product
 	$(BIN)/openflows demo
@@ -41,6 +41,9 @@ lint: $(VENV)/.development
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	OPENFLOWS_HOME=/nonexistent $(BIN)/openflows library lint
+
+dashboard: $(VENV)/.development
+	$(BIN)/python deploy/grafana/build_dashboard.py
 
 lock: $(VENV)/.development
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \

@@ -71,7 +71,9 @@ def _run_step(attempt: Attempt) -> events.Event:
         return events.Interrupted(fence=work.fence, worker=work.worker, reason=str(request))
     except (errors.NeedsOperatorError, errors.InputError) as error:
         summary = error.public or f"The step {work.step} needs an operator's help."
-        return events.Blocked(reason=_clip_reason(error), public=_clip_reason(summary))
+        return events.Blocked(
+            reason=_clip_reason(error), public=_clip_reason(summary), cause=error.cause
+        )
     except errors.UnavailableError as outage:
         summary = outage.public or "A server is overloaded or cannot be reached."
         return events.Postponed(

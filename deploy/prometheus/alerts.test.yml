@@ -122,3 +122,37 @@ tests:
       - {expr: *firing, eval_time: 4m, exp_samples: []}
       - {expr: *firing, eval_time: 7m, exp_samples: [{labels: '{alertname="OpenFlowsTrunkIsRed", tenant="shop"}', value: 1}]}
       - {expr: *firing, eval_time: 12m, exp_samples: []}
+
+  - name: a provider that fails for long, and not a burst or a few among many
+    interval: 1m
+    input_series:
+      - series: openflows_leader
+        values: 1x200
+      - series: openflows_model_calls_total{provider="down", outcome="ok"}
+        values: 50x60
+      - series: openflows_model_calls_total{provider="down", outcome="server_error"}
+        values: 0+2x60
+      - series: openflows_model_calls_total{provider="busy", outcome="ok"}
+        values: 0+10x60
+      - series: openflows_model_calls_total{provider="busy", outcome="rate_limited"}
+        values: 0+3x60
+      - series: openflows_model_calls_total{provider="burst", outcome="ok"}
+        values: 0x60
+      - series: openflows_model_calls_total{provider="burst", outcome="unreachable"}
+        values: 0x19 30x40
+    promql_expr_test:
+      - {expr: *firing, eval_time: 14m, exp_samples: []}
+      - {expr: *firing, eval_time: 34m, exp_samples: [{labels: '{alertname="OpenFlowsModelCallsFail", provider="down"}', value: 1}]}
+      - {expr: *firing, eval_time: 36m, exp_samples: [{labels: '{alertname="OpenFlowsModelCallsFail", provider="down"}', value: 1}]}
+
+  - name: a held account, until it is released
+    interval: 1m
+    input_series:
+      - series: openflows_leader
+        values: 1x200
+      - series: openflows_model_accounts_held
+        values: 0 1x9 0x5
+    promql_expr_test:
+      - {expr: *firing, eval_time: 4m, exp_samples: []}
+      - {expr: *firing, eval_time: 7m, exp_samples: [{labels: '{alertname="OpenFlowsAccountIsHeld"}', value: 1}]}
+      - {expr: *firing, eval_time: 12m, exp_samples: []}

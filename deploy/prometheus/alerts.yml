@@ -71,3 +71,26 @@ groups:
           description: >-
             The board names the check and the commit. Tests that fail there guard nothing, so mend
             or revert it. This clears when a later ticket's review or merge sees the check pass.
+
+      - alert: OpenFlowsModelCallsFail
+        expr: |
+          sum by (provider) (max without (instance) (increase(openflows_model_calls_total{outcome!~"ok|abandoned"}[10m])))
+          > 5 + sum by (provider) (max without (instance) (increase(openflows_model_calls_total{outcome="ok"}[10m])))
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Most calls to {{ $labels.provider }} fail."
+          description: >-
+            The dashboard says how they fail, and `openflows logs` has the provider's words. Steps
+            wait out an outage for `limits.wait_minutes`, and then block. Give the role a
+            `fallback`, or lower its `max_instances` if the provider limits its rate.
+
+      - alert: OpenFlowsAccountIsHeld
+        expr: max(openflows_model_accounts_held) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "A model provider refuses a login, so the work that uses it is held."
+          description: >-
+            `openflows status` says why. Add credit and run `openflows resume`, or restart the
+            workers with another credential.

@@ -1,5 +1,7 @@
 """The expected errors. Each message is a sentence that its reader can act on."""
 
+from typing import Self
+
 
 class OpenFlowsError(Exception):
     """The base class of every expected error.
@@ -11,10 +13,15 @@ class OpenFlowsError(Exception):
     """
 
     exit_status = 4
+    cause = ""  # a fixed word, by which the metrics tell errors apart
 
     def __init__(self, message: str = "", *, public: str | bool = False) -> None:
         super().__init__(message)
         self.public = message if public is True else public or ""
+
+    def with_cause(self, cause: str) -> Self:
+        self.cause = cause
+        return self
 
 
 class InputError(OpenFlowsError):

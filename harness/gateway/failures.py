@@ -9,17 +9,25 @@ from harness.base.text import one_line
 class ProviderOutageError(UnavailableError):
     """A passing fault: overload, a rate limit, no connection, or an empty or cut reply."""
 
+    cause = "unreachable"
+
 
 class AccountError(NeedsOperatorError):
     """No call with this credential will work until a person acts."""
+
+    cause = "account"
 
 
 class RequestRejectedError(PlatformError):
     """The provider will not take this request, but may take another. Agent CLIs try others."""
 
+    cause = "rejected"
+
 
 class ContextOverflowError(RequestRejectedError):
     """The conversation does not fit in the model's context window."""
+
+    cause = "too_long"
 
 
 def _any_of(*phrases: str) -> re.Pattern[str]:
@@ -51,6 +59,7 @@ _OVERFLOW = _any_of(
 )
 _NO_MODEL = _any_of("model_not_found|invalid model name|data retention")
 _BAD_REQUEST = _any_of("invalid_prompt|invalid_request_error|invalid_image|image_too_large")
+_RATE_LIMIT = _any_of("rate[_ ]?limit")
 _PASSING_STATUSES = (408, 409, 424, 425, 429, 499)
 _MAX_READ = 2000  # further on, an error may quote the conversation
 
@@ -86,7 +95,9 @@ def classify_failure(status: int, text: str, retry_after: int = 0) -> OpenFlowsE
         return _build_stop(AccountError, said, "Check the credential and its account.")
     is_unexplained = status == 200 and not _BAD_REQUEST.search(text)
     if status >= 500 or status in _PASSING_STATUSES or is_unexplained:
-        return build_outage(said, retry_after)
+        is_limited = status == 429 or _RATE_LIMIT.search(text)
+        cause = "rate_limited" if is_limited else "server_error"
+        return build_outage(said, retry_after).with_cause(cause)
     return RequestRejectedError(said, public="The model provider rejects the agent's requests.")
 
 
@@ -96,8 +107,9 @@ def build_outage(said: str, retry_after: int = 0) -> ProviderOutageError:
 
 def build_refusal(said: str) -> NeedsOperatorError:
     advice = f"Its safety filter stopped this work. {_REFUSAL_ADVICE}"
-    return _build_stop(NeedsOperatorError, said, advice)
+    return _build_stop(NeedsOperatorError, said, advice).with_cause("declined")
 
 
 def _build_stop(kind: type[NeedsOperatorError], said: str, advice: str) -> NeedsOperatorError:
-    return kind(f"{said} {advice}", public=f"The model provider refuses. {advice}")
+    error = kind(f"{said} {advice}", public=f"The model provider refuses. {advice}")
+    return error.with_cause(error.cause or "misconfigured")

@@ -3,11 +3,12 @@
 import random
 import threading
 import time
-from collections.abc import Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from typing import NamedTuple, Protocol
 
 from harness.base.errors import OpenFlowsError
+from harness.base.metrics import MODEL_CALLS, MODEL_SECONDS, MetricSink, discard_samples
 from harness.gateway.agent_reply import AgentReply
 from harness.gateway.failures import (
     ProviderOutageError,
@@ -51,9 +52,11 @@ class CallForwarder:
         meter: UsageMeter,
         retry_seconds: float = 0,
         on_outage: OutageListener | None = None,
+        count: MetricSink = discard_samples,
     ) -> None:
         self.client, self.meter, self._on_outage = client, meter, on_outage
         self._retry_seconds = min(retry_seconds, MAX_RETRY_SECONDS)
+        self._count = count
         self._stopping = threading.Event()
         self._began: dict[AgentReply, float] = {}  # of each call that is under way
         self.most_tokens = 0  # in one call and its reply: the size of the conversation
@@ -77,7 +80,7 @@ class CallForwarder:
         while True:
             started = time.monotonic()
             try:
-                with self.meter.reserve(call):
+                with self.meter.reserve(call), self._count_try():
                     return self.forward_once(call, reply)
             except ProviderOutageError as outage:
                 now = time.monotonic()
@@ -90,6 +93,21 @@ class CallForwarder:
                 if self._stopping.wait(delay):
                     raise
                 backoff = min(2 * backoff, _MAX_DELAY)
+
+    @contextmanager
+    def _count_try(self) -> Iterator[None]:
+        provider, started = self.client.upstream.provider, time.monotonic()
+        outcome, samples = "abandoned", []  # the agent hung up, or its step ended
+        try:
+            yield
+            took = time.monotonic() - started
+            outcome, samples = "ok", MODEL_SECONDS.sample(provider, amount=took)
+        except OpenFlowsError as error:
+            if error.cause and not self._stopping.is_set():  # stopping cuts the reply short
+                outcome = error.cause
+            raise
+        finally:
+            self._count(samples + MODEL_CALLS.sample(provider, outcome))
 
     def forward_once(self, call: ModelCall, reply: AgentReply, *, is_free: bool = False) -> None:
         with self.client.send("POST", call.path, call.headers, call.body) as answer:
@@ -133,5 +151,6 @@ def _find_failure(reader: ReplyReader) -> OpenFlowsError | None:
     if reader.is_refusal:
         return build_refusal("The model declined to answer.")
     if not reader.is_complete:
-        return build_outage("The model provider's reply was empty, cut short or unreadable.")
+        said = "The model provider's reply was empty, cut short or unreadable."
+        return build_outage(said).with_cause("broken_reply")
     return None

@@ -79,7 +79,8 @@ class ProviderClient:
             if "CERTIFICATE_VERIFY_FAILED" in why:
                 raise _build_certificate_error(why) from None
             what = "'s reply broke off" if response else " cannot be reached"
-            raise build_outage(f"The model provider{what}: {why}") from None
+            cause = "broken_reply" if response else "unreachable"
+            raise build_outage(f"The model provider{what}: {why}").with_cause(cause) from None
         finally:
             if response:
                 response.close()
@@ -90,7 +91,7 @@ class ProviderClient:
             return create_client(self.upstream.url, timeout=self._timeout)
         # These errors can quote a proxy's password. SOCKS takes a package that is not installed.
         except (ValueError, httpx.InvalidURL, ImportError):
-            raise NeedsOperatorError(_BAD_PROXY) from None
+            raise NeedsOperatorError(_BAD_PROXY).with_cause("misconfigured") from None
         except OSError as error:
             raise _build_certificate_error(str(error.strerror)) from error
 
@@ -107,7 +108,7 @@ def _build_certificate_error(why: str) -> NeedsOperatorError:
     return NeedsOperatorError(
         f"The model gateway cannot check the provider's certificate: {why}. "
         "Check SSL_CERT_FILE in the worker's environment."
-    )
+    ).with_cause("misconfigured")
 
 
 def _redact(text: str, secrets: Iterable[str]) -> str:

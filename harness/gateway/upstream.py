@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from urllib.parse import urlsplit
 
 from harness.base.errors import InputError
 from harness.base.http import is_http_url
@@ -103,6 +104,11 @@ class ModelUpstream:
         """Names this login without revealing it. Mending any part of the login changes the name."""
         key = self.key if isinstance(self.key, str) else self.key.argv
         return digest(json.dumps([self.url, self.header, key, self.extra_headers]))[:16]
+
+    @property
+    def provider(self) -> str:
+        """The server's host and port. The rest of its URL may hold a secret."""
+        return urlsplit(self.url).netloc.rpartition("@")[2].lower()
 
     def get_key(self, *, renew: bool = False) -> str:
         return self.key if isinstance(self.key, str) else self.key.get_key(renew=renew)

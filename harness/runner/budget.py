@@ -31,7 +31,7 @@ class BudgetMeter:
     def require_funds(self) -> None:
         self._attempt.require_lease()
         if spent := self._exceeded_limit(self._ledger.totals(self._attempt.ticket)):
-            raise NeedsOperatorError(spent, public=True)
+            raise NeedsOperatorError(spent, public=True).with_cause("budget")
 
     @contextmanager
     def reserve(self, call: ModelCall) -> Iterator[None]:

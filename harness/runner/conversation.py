@@ -270,7 +270,8 @@ class AgentConversation:
     def _raise_model_error(self) -> None:
         error = self._model_error
         if isinstance(error, ContextOverflowError) and not self._has_reached_model:
-            raise NeedsOperatorError(f"{error} {_NEVER_FITS}", public=_NEVER_FITS)
+            stop = NeedsOperatorError(f"{error} {_NEVER_FITS}", public=_NEVER_FITS)
+            raise stop.with_cause(error.cause)
         if error:
             raise error
 

@@ -2,9 +2,10 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 from harness.base.errors import NeedsOperatorError, UnavailableError
+from harness.base.metrics import MetricSamples
 from harness.base.sockets import serve_unix_socket
 from harness.gateway.agent_reply import AgentReply
 from harness.gateway.failures import AccountError, ProviderOutageError, build_outage
@@ -18,6 +19,7 @@ from harness.runner.budget import BudgetMeter
 from harness.runner.session import AgentSession
 from harness.runtimes.catalog import RUNTIMES, find_upstream, list_accounts
 from harness.sandbox.protocol import MODEL_SOCKET
+from harness.store.connection import StoreError
 from harness.tickets.admission import AccountHold
 
 _RETRY_SHARE = 0.1  # of `limits.wait_minutes`, so that a short limit is a short wait
@@ -56,7 +58,8 @@ class _ReportingForwarder(CallForwarder):
     def __init__(self, session: AgentSession, client: ProviderClient, prices: PriceList) -> None:
         attempt = session.attempt
         retry_seconds = attempt.registry.limits.wait_minutes * 60 * _RETRY_SHARE
-        super().__init__(client, BudgetMeter(attempt, prices), retry_seconds, self._report_outage)
+        meter = BudgetMeter(attempt, prices)
+        super().__init__(client, meter, retry_seconds, self._report_outage, self._add_samples)
         self._session, self._activity = session, attempt.activity
 
     def forward(self, call: ModelCall, reply: AgentReply) -> None:
@@ -68,6 +71,10 @@ class _ReportingForwarder(CallForwarder):
     def forward_once(self, call: ModelCall, reply: AgentReply, *, is_free: bool = False) -> None:
         with self._activity.report("model"):
             super().forward_once(call, reply, is_free=is_free)
+
+    def _add_samples(self, samples: MetricSamples) -> None:
+        with suppress(StoreError):  # a count is not worth a reply that was paid for
+            self._session.attempt.store.counters.add(samples)
 
     def _report_outage(self, outage: ProviderOutageError, *, delay: float, lost: float) -> None:
         self._activity.begin(threading.current_thread(), "outage")  # each call has its own thread
@@ -89,4 +96,5 @@ def _hold_account(attempt: Attempt, account: str, error: AccountError) -> Except
     holds.update(account, lambda first: first if first and first.ticket != ticket.id else own)
     if (hold := holds.get(account)) and hold.ticket != ticket.id:
         return UnavailableError(hold.describe(), public=True)
-    return NeedsOperatorError(f"{error} {_HELD}", public=f"{error.public} {_HELD}")
+    held = NeedsOperatorError(f"{error} {_HELD}", public=f"{error.public} {_HELD}")
+    return held.with_cause(error.cause)

@@ -13,6 +13,7 @@ from harness.store import keys
 from harness.store.connection import Pipeline, RedisStoreBase
 from harness.store.counters import add_samples
 from harness.store.leases import Lease
+from harness.tickets.measures import is_counted_change
 from harness.tickets.ticket import PendingStep, Ticket
 
 _MARK_SECONDS = 8 * 24 * 3600  # longer than anybody waits for Redis
@@ -93,12 +94,15 @@ class CostLedger(RedisStoreBase):
             samples += metrics.TOKENS.sample(work.role, kind, amount=amount)
 
         def body(pipe: Pipeline) -> None:
-            pipe.watch(mark)
+            pipe.watch(mark, own.ticket(ticket.id))
             if pipe.exists(mark):
                 return
             now = self._connection.now()
             hour = keys.hour_spend(int(now // 3600))
+            is_late = is_counted_change(ticket) and pipe.zscore(own.finished, ticket.id) is not None
             pipe.multi()
+            if is_late:  # the rest of its cost was counted as it ended
+                add_samples(pipe, metrics.CHANGE_COST.sample(ticket.tenant, amount=usd))
             pipe.set(mark, 1, ex=_MARK_SECONDS)
             # A benchmark run has its own budget, so the change that started it is not charged.
             for name in (*([ticket.trial.run] if ticket.trial else ()), *ticket.lineage, ticket.id):
@@ -162,6 +166,13 @@ class CostLedger(RedisStoreBase):
         for table in tables:
             reads.hgetall(table)
         return [{k.decode(): float(v) for k, v in row.items()} for row in reads.execute()]
+
+
+def watch_own_cost(pipe: Pipeline, ticket: Ticket) -> float:
+    """The cost of a ticket's own steps. The transaction starts again if it is charged meanwhile."""
+    key = keys.TenantKeys(ticket.tenant).usage(ticket.id)
+    pipe.watch(key)
+    return sum(step.cost_usd for step in _parse_usage(pipe.hgetall(key)))
 
 
 def _parse_usage(stored: Mapping[bytes, bytes]) -> list[StepUsage]:

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from pydantic import ValidationError
 
+from harness.base import metrics
 from harness.base.errors import LeaseLost, NotAllowedError, NotFoundError
 from harness.base.text import one_line
 from harness.store import keys
@@ -14,9 +15,11 @@ from harness.store.connection import Pipeline, RedisConnection, RedisStoreBase, 
 from harness.store.counters import add_samples, samples_for_event
 from harness.store.journal import JournalStore
 from harness.store.leases import Lease, update_lease
+from harness.store.ledger import watch_own_cost
 from harness.store.scheduler import Scheduler
 from harness.tickets.change import ContractApproved
 from harness.tickets.events import Decided, Event
+from harness.tickets.measures import is_counted_change, is_delivery
 from harness.tickets.ticket import Decision, Ticket
 
 Skipped = list[str] | None  # with a list, a record that cannot be read is named there and left out
@@ -67,6 +70,7 @@ class TicketStore(RedisStoreBase):
             new = decide(old).replace(version=old.version + 1, updated=now)
             plan = self._scheduler.plan(pipe, old, new, now)
             carried = watch_carried(pipe, new) if new.finished else None
+            ending = self._sample_ending(pipe, new) if new.finished else []
 
             pipe.multi()
             remove_checkpoint(pipe, new, carried)
@@ -77,7 +81,7 @@ class TicketStore(RedisStoreBase):
                 index_ticket(pipe, new)
             update_lease(pipe, old, new, lease_seconds)
             self._journal.append(pipe, new, event, actor, old.work.fence if old.work else 0)
-            add_samples(pipe, samples_for_event(event, new))
+            add_samples(pipe, samples_for_event(old, event, new) + ending)
             if isinstance(event, Decided | ContractApproved):
                 pipe.rpush(own.decisions(new.id), event.decision.model_dump_json())
             self._scheduler.write(pipe, plan)
@@ -85,6 +89,18 @@ class TicketStore(RedisStoreBase):
             return new
 
         return self._connection.transact(body)
+
+    def _sample_ending(self, pipe: Pipeline, ticket: Ticket) -> metrics.MetricSamples:
+        """What a ticket's end does to the cost of a merge."""
+        tenant = ticket.tenant
+        if is_counted_change(ticket):
+            return metrics.CHANGE_COST.sample(tenant, amount=watch_own_cost(pipe, ticket))
+        if not is_delivery(ticket) or ticket.state == "merged":
+            return []
+        goals = self.get_many(tenant, [ticket.root], skipped=[])
+        names = [name for goal in goals for name in goal.children]
+        changes = filter(is_counted_change, self.get_many(tenant, names, skipped=[]))
+        return metrics.UNDELIVERED.sample(tenant, amount=sum(c.state == "merged" for c in changes))
 
     def exists(self, ticket_id: str) -> bool:
         return bool(self._client.hexists(keys.OWNERS, ticket_id))

@@ -99,6 +99,7 @@ class BaseRenamed(Event, kind="base_renamed", text="its base {old} is now {new}"
 
 class Blocked(EventWithReason, kind="blocked", text="needs a person"):
     asked: bool = False  # the agent asked a question, as opposed to the step hitting an error
+    cause: str = ""  # that error's
 
     @property
     def why(self) -> TicketReason:

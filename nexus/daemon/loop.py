@@ -29,6 +29,7 @@ from harness.tickets.ticket import NEXUS_ROLE
 from harness.workspaces.cache_cleanup import prune_caches
 from nexus.daemon.account_holds import list_role_accounts
 from nexus.daemon.leader import LeaderElection
+from nexus.daemon.model_providers import announce_providers
 from nexus.daemon.notifier import Notifier
 from nexus.daemon.processes import ChildProcesses, ProcessTarget
 from nexus.daemon.reconciler import LeaseGracePeriod, audit_schedule, reconcile
@@ -149,8 +150,10 @@ class DaemonLoop:
             self._pool = self._pool.replace(accounts=list_role_accounts(self._engine, self._roles))
         pool = self._pool.replace(limits={}) if is_full else self._pool
         if self._is_due("announce", self._lease_seconds / 3) or pool != self._announced:
-            self._announced = pool
+            has_changed, self._announced = pool != self._announced, pool
             scheduler.register_pool(pool, self._lease_seconds)
+            if has_changed:
+                announce_providers(self._engine, self._roles)
             scheduler.admit()
 
     def _leader_engine(self) -> Engine | None:

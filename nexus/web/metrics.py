@@ -22,7 +22,7 @@ from harness.tickets.ticket import NEXUS_ROLE
 from nexus.views.fleet import FleetSnapshot
 
 Series = tuple[str, ...]
-_NO_TENANT = [""]  # to Prometheus, an empty label is no label
+_NONE_YET = [""]  # to Prometheus, an empty label is no label
 
 
 def build_router(engine: Engine) -> APIRouter:
@@ -41,7 +41,7 @@ class FleetCollector(Collector):
     def __init__(self, engine: Engine) -> None:
         self._store, self._catalog = engine.store, engine.catalog
         self._snapshot = FleetSnapshot(engine)
-        self._tenants = [tenant.name for tenant in self._snapshot.tenants] or _NO_TENANT
+        self._tenants = [tenant.name for tenant in self._snapshot.tenants] or _NONE_YET
         self._agents = sorted(engine.registry.agents)
 
     def collect(self) -> Iterator[Metric]:
@@ -79,6 +79,8 @@ class FleetCollector(Collector):
         snapshot, fleet = self._snapshot, self._snapshot.fleet
         yield _unlabelled_gauge("leader", "1 if some NEXUS leads.", fleet.leader is not None)
         yield _unlabelled_gauge("paused", "1 while no step may start.", fleet.paused)
+        meaning = "Logins that a model provider refused, and whose work is held."
+        yield _unlabelled_gauge("model_accounts_held", meaning, len(snapshot.schedule.holds))
         busy = sum(workers.busy for workers in fleet.workers)
         idle = sum(workers.count - workers.busy for workers in fleet.workers if workers.roles)
         rows = [(("busy",), busy), (("idle",), idle)]
@@ -119,13 +121,16 @@ class FleetCollector(Collector):
         yield each("code_host_rate_limit_remaining", meaning, left, math.nan)
 
     def _totals(self) -> Iterator[Metric]:
+        counters = self._store.counters.all()
+        # Only the workers know their providers, and count a zero for each as they start.
+        providers = {series[1] for series in counters if series[0] == metrics.MODEL_CALLS.name}
         here = {
+            "provider": sorted(providers) or _NONE_YET,
             "tenant": self._tenants,
             "role": self._agents,
             "state": self._catalog.final_states,
             "step": list(self._catalog.steps),
         }
-        counters = self._store.counters.all()
         for spec in metrics.ALL:
             zeros = product(*(values or here[label] for label, values in spec.labels.items()))
             totals: dict[Series, dict[Series, float]] = {series: {} for series in zeros}

@@ -1,6 +1,5 @@
 """What Prometheus sees is what happened."""
 
-import json
 import math
 import re
 from collections import Counter
@@ -10,11 +9,9 @@ import pytest
 from harness.base import metrics
 from tests.operations import overnight
 from tests.operations.board import serving
+from tests.operations.dashboard import QUERIES, query_of
 from tests.operations.prometheus import DEPLOY, promtool, scraping
 from tests.world import wait_until
-
-DASHBOARD = json.loads((DEPLOY / "grafana/dashboards/openflows.json").read_text())
-QUERIES = [t["expr"] for panel in DASHBOARD["panels"] for t in panel.get("targets", ())]
 
 
 def test_every_metric_is_there_from_an_empty_start(world):
@@ -40,7 +37,7 @@ def test_each_alert_has_a_case_that_passes_and_says_what_to_do():
     assert not promtool("check", "config", DEPLOY / "prometheus/prometheus.yml")
     assert not promtool("test", "rules", cases)
     assert set(re.findall(r'alertname="(\w+)"', cases.read_text())) == set(alerts)
-    assert rules.read_text().count("description:") == len(alerts) == 6
+    assert rules.read_text().count("description:") == len(alerts) == 8
 
 
 @pytest.mark.live
@@ -50,6 +47,8 @@ def test_a_scraped_night_matches_its_journal_and_fills_every_panel(world, tmp_pa
         serving(world, workers=0) as standby,
         scraping(tmp_path, board, standby) as query,
     ):
+        zeros = 'count(openflows_model_calls_total{provider!="", outcome="ok"})'
+        wait_until(lambda: query(zeros) == {"": 2}, "a zero for the provider, before any call")
         overnight.work(board)
         tickets = [world.show(f"T-{number}") for number in range(1, 9)]
         journal = [entry for ticket in tickets for entry in world.journal(ticket["id"])]
@@ -101,19 +100,34 @@ def test_a_scraped_night_matches_its_journal_and_fills_every_panel(world, tmp_pa
         assert 0 < board.metric("code_host_rate_limit_remaining", tenant="blog") < 5000
         assert query('ALERTS{alertstate="firing"}') == {}
 
+        def shown(expression):
+            return query(expression.replace("$__range", "1h").replace("$__interval", "5s"))
+
         for expression in QUERIES:
-            values = query(
-                expression.replace("$__range", "10m").replace("$__interval", "5s")
-            ).values()
-            assert any(not math.isnan(value) for value in values), expression
-        assert query(QUERIES[1].replace("$__range", "10m"))[""] == pytest.approx(3, abs=0.5)
+            assert any(not math.isnan(value) for value in shown(expression).values()), expression
+        [row] = world.openflows("stats", "--by=tenant", "--tenant=shop", "--json").json["rows"]
+        assert shown(query_of("Cost of a merge")) == {"": pytest.approx(row["cost_per_merge_usd"])}
+        assert shown(query_of("Changes merged")) == {"": row["merged"]} == {"": 3}
+        assert shown(query_of("Why")) == {"merge": 4, "question": 1}
+        lives = [ticket["updated"] - ticket["created"] for ticket in tickets]
+        assert shown(query_of("Time to merge, mean")) == {"": pytest.approx(sum(lives[:3]) / 3)}
+        waits, work = (shown(query_of("Where the time goes", target)) for target in (0, 1))
+        assert {"worker", "person", "merge_queue"} <= waits.keys()
+        assert sum(waits.values()) + sum(work.values()) == pytest.approx(sum(lives))
+        assert total("model_calls_total", "outcome") == {"ok": calls}
+        assert total("model_call_duration_seconds_count") == {"": calls}
         text = board.stranger.get("/metrics").text
         assert not promtool("check", "metrics", stdin=text)
-        assert all(re.fullmatch(r"[a-z0-9_.-]*|\+Inf", v) for v in re.findall(r'="(.*?)"', text))
+        assert all(re.fullmatch(r"[a-z0-9_.:-]*|\+Inf", v) for v in re.findall(r'="(.*?)"', text))
 
-        before = [s for s in board.samples() if s.name.endswith("_total")]
+        def counts(server):
+            totals = (s for s in server.samples() if s.name.endswith("_total"))
+            return [s for s in totals if s.name != "openflows_change_step_seconds_total"]
+
+        before, worked = counts(board), board.metric("change_step_seconds_total")
         log = board.stop()
-        assert [s for s in standby.samples() if s.name.endswith("_total")] == before
+        assert counts(standby) == before
+        assert standby.metric("change_step_seconds_total") > worked  # two steps were interrupted
 
     about_tickets = [line for line in log if "ticket" in line]
     assert {"time", "level", "tenant", "ticket", "attempt", "message"} <= set.intersection(
@@ -124,18 +138,3 @@ def test_a_scraped_night_matches_its_journal_and_fills_every_panel(world, tmp_pa
     assert sorted(logged) == sorted(started)
     for secret in overnight.MODEL_KEY, world.env["GITHUB_TOKEN"], board.token:
         assert secret not in str(log)
-
-
-def test_the_dashboard_uses_the_provisioned_source_and_its_panels_do_not_overlap():
-    source = re.search(r"uid: (\S+)", (DEPLOY / "grafana/datasources/prometheus.yml").read_text())
-    panels = [panel for panel in DASHBOARD["panels"] if panel["type"] != "row"]
-    cells = [
-        (x, y)
-        for at in (panel["gridPos"] for panel in DASHBOARD["panels"])
-        for x in range(at["x"], at["x"] + at["w"])
-        for y in range(at["y"], at["y"] + at["h"])
-    ]
-
-    assert {panel["datasource"]["uid"] for panel in panels} == {source[1]}
-    assert all(panel["targets"] for panel in panels)
-    assert len(cells) == len(set(cells)) == 24 * (max(y for _, y in cells) + 1)

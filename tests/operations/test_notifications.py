@@ -104,6 +104,7 @@ def test_a_budget_that_runs_out_is_told(world, endpoint):
         wait_until(lambda: "T-1 needs you" in endpoint.text(), "the ticket that it stopped")
         assert endpoint.text().count("Today's budget is spent: $0.3") == 1
         assert board.metric("budget_left_usd") == 0
+        assert board.metric("person_requests_total", reason="budget") == 1
 
 
 def test_a_flows_announced_end_and_a_step_that_nobody_takes_are_news(home, store):

@@ -77,10 +77,14 @@ def test_a_running_fleet_goes_on_by_itself_once_the_registry_mends_the_login(wor
             board.submit(name)
         wait_until(lambda: "blocked" in world.states(), "the first refusal")
         assert len(world.openflows("inbox", "--json").states) == 1
+        assert board.metric("model_accounts_held") == 1
+        assert board.metric("person_requests_total", reason="provider") == 1
+        assert board.metric("model_calls_total", outcome="account") >= 1
 
         world.configure(forge={"upstream": {"headers": {"anthropic-workspace-id": "w"}}})
 
         wait_until(lambda: world.states() == ["approved"] * 3, "all three", 200)
+        assert board.metric("model_accounts_held") == 0
 
 
 def test_the_fallback_takes_over_in_an_outage_for_that_step_alone(world, model, small_agent):

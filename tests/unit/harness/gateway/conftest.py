@@ -34,12 +34,17 @@ def make_gateway(provider, tmp_path):
     ):
         environ = {variable: secret, api.url_variable: f"http://{host}:{port}{prefix}"}
         client = ProviderClient(ModelUpstream.find(api, environ, custom))
-        waits = []
+        waits, counted = [], []
         forwarder = CallForwarder(
-            client, Meter(), retry_seconds, lambda outage, delay, lost: waits.append(delay)
+            client,
+            Meter(),
+            retry_seconds,
+            lambda outage, delay, lost: waits.append(delay),
+            counted.extend,
         )
         gateway = Served(forwarder, ceiling=ceiling)
         gateway.path, gateway.waits = tmp_path / "model.sock", waits
+        gateway.counted = counted
         stack.enter_context(closing(client))
         stack.enter_context(serve_unix_socket(gateway.path, gateway.handle))
         stack.enter_context(closing(forwarder))

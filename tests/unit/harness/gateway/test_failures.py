@@ -6,6 +6,7 @@ import threading
 import pytest
 
 from harness.base.errors import NeedsOperatorError
+from harness.base.metrics import MODEL_FAILURES
 from harness.gateway.failures import (
     AccountError,
     ContextOverflowError,
@@ -26,6 +27,7 @@ from tests.unit.harness.gateway.rig import (
     event,
 )
 from tests.unit.harness.gateway.servers import PATIENCE, closed_port, dial, read_until
+from tests.world import wait_until
 
 # Shortened from errors that users of these providers and proxies have reported.
 ERRORS = {
@@ -140,6 +142,53 @@ def test_the_agent_never_sees_a_passing_fault_and_pays_only_what_is_billed(
     assert len(gateway.waits) == 1
 
 
+def outcomes(gateway):
+    return [series[2] for series, _ in gateway.counted if series[0] == "model_calls"]
+
+
+@pytest.mark.parametrize(
+    ("answer", "outcome"),
+    [
+        (lambda r: r.reply(429), "rate_limited"),
+        (
+            streaming(START + event(type="error", error={"type": "rate_limit_error"})),
+            "rate_limited",
+        ),
+        (lambda r: r.reply(529), "server_error"),
+        (streaming(START + OVERLOADED), "server_error"),
+        (lambda r: None, "unreachable"),
+        (streaming(START + TEXT), "broken_reply"),
+        (streaming(START + TEXT, content_length=9999), "broken_reply"),
+        (lambda r: r.reply(402), "account"),
+        (lambda r: r.reply(404), "misconfigured"),
+        (streaming(START + REFUSAL), "declined"),
+        (lambda r: r.reply(413), "too_long"),
+        (lambda r: r.reply(400), "rejected"),
+    ],
+)
+def test_a_failed_call_is_counted_by_its_kind_and_is_not_timed(gateway, provider, answer, outcome):
+    provider.answer = answer
+
+    gateway.call()
+
+    assert gateway.counted == [(("model_calls", f"127.0.0.1:{provider.port}", outcome), 1)]
+    assert outcome in MODEL_FAILURES
+
+
+def test_each_try_is_counted_and_no_call_that_is_free_or_over_budget(make_gateway, provider):
+    gateway = make_gateway(retry_seconds=60, host="ada:secret@127.0.0.1", prefix="/secret")
+    answer_in_turn(provider, lambda r: r.reply(529), streaming(GOOD), lambda r: r.reply(200))
+
+    gateway.call()
+    gateway.call(path="/v1/messages/count_tokens")
+    gateway.meter.refusal = NeedsOperatorError("It is spent.").with_cause("budget")
+    gateway.call()
+
+    assert (outcomes(gateway), len(provider.seen)) == (["server_error", "ok"], 3)
+    assert sum(series[-1] == "sum" and took > 0 for series, took in gateway.counted) == 1
+    assert {series[1] for series, _ in gateway.counted} == {f"127.0.0.1:{provider.port}"}
+
+
 def test_a_rate_limit_is_waited_out_in_place_only_if_it_is_short(make_gateway, provider):
     gateway = make_gateway(retry_seconds=10_000)
     answer_in_turn(provider, *(lambda r, s=s: r.reply(429, retry_after=s) for s in (1, 121)))
@@ -222,6 +271,8 @@ def test_a_reply_that_is_still_coming_when_the_step_ends_is_paid_for(gateway, pr
         gateway.forwarder.close()
         closed.set()
         assert gateway.meter.next_cost() == dollars(CUT_COST)
+        wait_until(lambda: gateway.counted, "its count")
+    assert outcomes(gateway) == ["abandoned"]
 
 
 def test_a_cheaper_model_that_the_server_lacks_is_replaced_by_the_roles_own(make_gateway, provider):
