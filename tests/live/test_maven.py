@@ -80,6 +80,34 @@ def test_setup_fetches_all_that_the_offline_check_needs_through_the_proxy(tmp_pa
         assert any("surefire-junit" in name for name in archive.getnames())
 
 
+def test_a_failing_test_does_not_stop_a_module_that_depends_on_its_own(tmp_path):
+    files = make_maven_project(4)
+    names = "<groupId>shop</groupId><artifactId>{}</artifactId><version>1.0</version>"
+    module = f"<project><modelVersion>4.0.0</modelVersion><parent>{names.format('sizes')}</parent>"
+    needs = f"<dependencies><dependency>{names.format('core')}</dependency></dependencies>"
+    modules = (
+        "<packaging>pom</packaging><modules><module>core</module><module>web</module></modules>"
+    )
+    code, test = files.pop(JAVA), files.pop(JAVA_TEST)
+    files |= {
+        "pom.xml": files["pom.xml"].replace("<properties>", f"{modules}<properties>"),
+        "core/pom.xml": f"{module}<artifactId>core</artifactId></project>",
+        "web/pom.xml": f"{module}<artifactId>web</artifactId>{needs}</project>",
+        f"core/{JAVA}": code,
+        f"core/{JAVA_TEST}": test.replace("(2, ", "(3, "),
+        f"web/{JAVA_TEST}": test,
+    }
+    bench = ReviewBench(tmp_path, add_config(files), find_maven_mounts())
+    trees = bench.compare({"README.md": "Sizes"})
+
+    result = bench.runner(trees).run(trees.config.checks[0], trees.base_tree, trees.base, "it")
+
+    assert {test.id: test.outcome for test in result.tests} == {
+        "core > shop.SizesTest::keeps": "failed",
+        "web > shop.SizesTest::keeps": "passed",
+    }, result.output
+
+
 def test_a_new_method_whose_test_does_not_compile_on_the_base_is_approved(tmp_path):
     files = make_maven_project(5)
     bench = ReviewBench(tmp_path, add_config(files), find_maven_mounts())
