@@ -39,10 +39,10 @@ COMMANDS: CommandTable = {
         "cli.decisions:gate_app": "Decide one gate by name.",
     },
     "Steer": {
-        "cli.conversation:say": "Give a ticket guidance. A running agent gets it at once.",
-        "cli.conversation:ask": "Ask about a ticket's change. Nothing is changed.",
-        "cli.pausing:pause": "Save and hold one ticket; or, with no ID, start no more steps.",
-        "cli.pausing:resume": "Let that ticket, or all steps, go on.",
+        "cli.steering:say": "Give a ticket guidance. A running agent gets it at once.",
+        "cli.steering:ask": "Ask about a ticket's change. Nothing is changed.",
+        "cli.steering:pause": "Save and hold one ticket; or, with no ID, start no more steps.",
+        "cli.steering:resume": "Let that ticket, or all steps, go on.",
         "cli.takeover:checkout": "Hold a ticket, and switch this repository to its work so far.",
         "cli.takeover:handback": "Have your commits reviewed, or with notes, give them to FORGE.",
     },
@@ -71,6 +71,13 @@ COMMANDS: CommandTable = {
         "cli.tokens:token_app": "Say who may use the board and its API.",
     },
 }
+# With OPENFLOWS_URL, these work against that server, from any operating system.
+FOR_CLIENTS = {
+    *("run", "submit", "status", "inbox", "show", "logs", "journal"),
+    *("approve", "reject", "answer", "retry", "cancel", "gate", "say", "ask", "pause", "resume"),
+}
+# And these stay on this machine.
+WITHOUT_STORE = {"review", "init", "guard", "demo"}
 
 
 def load_catalog() -> "FlowCatalog":
@@ -83,7 +90,7 @@ def load_catalog() -> "FlowCatalog":
 
 
 def main() -> None:
-    run_cli(COMMANDS)
+    run_cli(COMMANDS, FOR_CLIENTS, WITHOUT_STORE)
 
 
 register(load_catalog)

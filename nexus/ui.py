@@ -11,6 +11,7 @@ from harness.runner.engine import Engine
 from harness.store.shared import SharedStore
 from harness.tickets.tenant import Tenant
 from harness.tickets.ticket import Ticket
+from nexus.protocol.operations import Operation
 
 Diagnostic = tuple[str, Callable[[], str]]  # a name, and a check that returns a message or raises
 # The tenants are None if the store cannot be opened.
@@ -95,6 +96,7 @@ class BoardPage(NamedTuple):
 class FeatureUi:
     presenters: Mapping[str, type[TicketPresenter]] = field(default_factory=dict)  # by flow
     template_folder: Path | None = None
+    operations: Sequence[Operation[Any, Any]] = ()
     pages: Sequence[BoardPage] = ()
     demos: Mapping[str, str] = field(default_factory=dict)  # `demo NAME` -> "module:function"
     quiet_steps: Collection[str] = ()  # left out of progress logs and of `show`

@@ -23,8 +23,9 @@ from nexus.features.discovery.state.records import DISCOVERY, ArtifactAuthor, Di
 from nexus.features.discovery.state.tickets import link_successor
 from nexus.features.discovery.stories.release import ReleaseDeployed
 from nexus.features.discovery.stories.signoffs import SignOffFinished
-from nexus.intake.submission import TaskText, draft_ticket
+from nexus.intake.submission import draft_ticket
 from nexus.intake.tenants import RepositoryRef, bind_tenant
+from nexus.protocol.tasks import TaskText
 from tests.catalog import CATALOG
 from tests.repository import Repository
 from tests.scanning import share_scanner_cache

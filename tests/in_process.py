@@ -26,7 +26,7 @@ from harness.tickets.events import Interrupted
 from harness.tickets.flow import Transition, finish
 from harness.tickets.ticket import NEXUS_ROLE
 from nexus.app import main
-from nexus.cli import foreground
+from nexus.cli.main import INTERRUPTED
 from nexus.daemon import foreground as batch
 from tests.catalog import CHANGE
 from tests.manual.reference import missing_from_output
@@ -129,7 +129,7 @@ def _run(world, worker, words, cwd):
         for stream in out, err:
             stream.seek(0)
         result = Result(status, out.read(), err.read())
-    if status == foreground.INTERRUPTED and not worker.stops_at:
+    if status == INTERRUPTED and not worker.stops_at:
         raise KeyboardInterrupt  # a person's, which the command took for its own
     if "--json" in words and result.out:
         assert not missing_from_output(words, json.loads(result.out))

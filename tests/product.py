@@ -4,7 +4,7 @@ import json
 import shlex
 
 from harness.tickets.events import Blocked
-from nexus.cli.foreground import INTERRUPTED
+from nexus.cli.main import INTERRUPTED
 from tests.in_process import in_process
 from tests.repository import QUICK, Repository
 from tests.world import Feature, contract, propose, put

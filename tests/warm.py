@@ -26,7 +26,13 @@ OPENFLOWS = str(Path(sys.executable).with_name("openflows"))
 _LANG = "C.UTF-8"
 _PR_SET_CHILD_SUBREAPER = 36
 _MOST_BYTES = 1 << 17
-_LOADED_LATE = ("nexus.web.server", "harness.sandbox.providers.bubblewrap", "tree_sitter_python")
+_LOADED_LATE = (
+    "nexus.web.server",
+    "nexus.cli.screens",
+    "nexus.operations.submit",
+    "harness.sandbox.providers.bubblewrap",
+    "tree_sitter_python",
+)
 
 
 @contextmanager

@@ -40,6 +40,10 @@ class NotAllowedError(OpenFlowsError):
     exit_status = 2
 
 
+class ForbiddenError(NotAllowedError):
+    """Whoever asks lacks the scope for it."""
+
+
 class PlatformError(OpenFlowsError):
     """The environment failed. Trying again may help, and no agent is to blame."""
 

@@ -63,6 +63,9 @@ class Engine:
     def guarded_by(self, lock: LeaderLock) -> "Engine":
         return replace(self, store=self.store.guarded_by(lock))
 
+    def limited_to(self, tenants: frozenset[str] | None) -> "Engine":
+        return self if tenants is None else replace(self, store=self.store.limited_to(tenants))
+
     def apply(
         self,
         ticket: Ticket,

@@ -38,6 +38,10 @@ class LeaderLock(NamedTuple):
 class RedisConnection:
     client: RedisClient
     locks: tuple[LeaderLock, ...] = ()  # every write is refused once one of these is lost
+    tenants: frozenset[str] | None = None  # the only ones that can be looked up. None: all
+
+    def shows(self, tenant: str) -> bool:
+        return self.tenants is None or tenant in self.tenants
 
     def transact(self, body: Callable[[Pipeline], Value]) -> Value:
         """Run `body`, which watches, reads, calls `multi` and writes, until nothing interferes.

@@ -54,6 +54,7 @@ class TenantKeys:
         self.prefix = f"openflows:tenant:{tenant}:"
         self.open = self.prefix + "open"  # sorted set: ticket by number
         self.finished = self.prefix + "finished"  # sorted set: ticket by when it ended
+        self.titles = self.prefix + "titles"  # sorted set: "TICKET what a search finds" by number
         self.journal = self.prefix + "journal"  # stream: the latest entries of all its tickets
         self.spend = self.prefix + "spend"  # hash: ticket -> dollars
         self.host_sync = self.prefix + "talks"  # hash: ticket -> HostSyncState

@@ -165,7 +165,8 @@ class CostLedger(RedisStoreBase):
         reads = self._client.pipeline(transaction=False)
         for table in tables:
             reads.hgetall(table)
-        return [{k.decode(): float(v) for k, v in row.items()} for row in reads.execute()]
+        rows = ({k.decode(): float(v) for k, v in row.items()} for row in reads.execute())
+        return [{k: v for k, v in row.items() if self._connection.shows(k)} for row in rows]
 
 
 def watch_own_cost(pipe: Pipeline, ticket: Ticket) -> float:

@@ -1,6 +1,7 @@
 """The stored schedule: ready steps, slots and pools. A step becomes an RQ job by taking a slot."""
 
 import json
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from harness.base.errors import NotAllowedError
@@ -61,6 +62,14 @@ class SchedulerState:
             holds = [pool.find_hold(step.role, self.holds) for pool in pools]
             return holds[0] if all(holds) else None
         return next((hold for hold in self.holds.values() if hold.role == step.role), None)
+
+    def is_stopped(self, tickets: Collection[str]) -> bool:
+        """Whether none of the tickets runs, and none will until `openflows resume`."""
+        if not self.slots.keys().isdisjoint(tickets):
+            return False
+        free = {name for name in self.ready.keys() & tickets if not self.find_hold(name)}
+        is_held = bool(self.holds) and free <= self.find_file_conflicts().keys()
+        return self.paused or is_held
 
     def is_served(self, ticket: str) -> bool:
         """Whether some live pool will take this ticket's step."""

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from urllib.parse import urlsplit
 
 import redis
@@ -33,6 +34,7 @@ from harness.store.tables import IdempotencyKeys, LibraryStore, NotificationStor
 from harness.store.tenant_records import BenchmarkSuite, CronSchedule, SavedScript
 from harness.store.tenants import TenantStore
 from harness.store.tickets import TicketStore
+from harness.store.titles import TitleIndex
 from harness.store.tokens import ApiTokenStore
 from harness.tickets.admission import AccountHold
 
@@ -45,6 +47,7 @@ class SharedStore:
         self.scheduler = Scheduler(connection, self.queues)
         self.journal = JournalStore(connection)
         self.tickets = TicketStore(connection, self.scheduler)
+        self.titles = TitleIndex(connection)
         self.leases = LeaseStore(connection)
         self.checkpoints = CheckpointStore(connection)
         self.locks = LeaderLocks(connection)
@@ -60,7 +63,11 @@ class SharedStore:
     def guarded_by(self, lock: LeaderLock) -> "SharedStore":
         """The same store, but every write is refused once `lock` is lost."""
         locks = (*self.connection.locks, lock)
-        return SharedStore(RedisConnection(self.connection.client, locks), self.retry)
+        return SharedStore(replace(self.connection, locks=locks), self.retry)
+
+    def limited_to(self, tenants: frozenset[str] | None) -> "SharedStore":
+        """The same store, but other tenants, their tickets and their spend seem not to exist."""
+        return SharedStore(replace(self.connection, tenants=tenants), self.retry)
 
     def blobs(self, tenant: str) -> BlobStore:
         return BlobStore(self.connection, tenant)

@@ -17,13 +17,15 @@ class TenantStore(RedisStoreBase):
 
     def get(self, name: str) -> Tenant:
         name = one_line(name)
-        if (stored := self._client.hget(keys.TENANTS, name)) is None:
+        stored = self._client.hget(keys.TENANTS, name)
+        if stored is None or not self._connection.shows(name):
             raise NotFoundError(f"There is no tenant `{name}`. See `openflows tenant list`.")
         return Tenant.model_validate_json(stored)
 
     def all(self) -> list[Tenant]:
         found = map(Tenant.model_validate_json, self._client.hvals(keys.TENANTS))
-        return sorted(found, key=lambda tenant: tenant.name)
+        shown = (tenant for tenant in found if self._connection.shows(tenant.name))
+        return sorted(shown, key=lambda tenant: tenant.name)
 
     def remove(self, name: str) -> None:
         """Unbind the repository. Its finished tickets stay, for `show` and for a later `add`."""

@@ -17,6 +17,7 @@ from harness.store.journal import JournalStore
 from harness.store.leases import Lease, update_lease
 from harness.store.ledger import watch_own_cost
 from harness.store.scheduler import Scheduler
+from harness.store.titles import index_title
 from harness.tickets.change import ContractApproved
 from harness.tickets.events import Decided, Event
 from harness.tickets.measures import is_counted_change, is_delivery
@@ -108,7 +109,8 @@ class TicketStore(RedisStoreBase):
     def get(self, ticket_id: str) -> Ticket:
         given = one_line(ticket_id, 40)
         name = f"T-{given.upper().removeprefix('T-')}"
-        if (tenant := self._client.hget(keys.OWNERS, name)) is None:
+        tenant = self._client.hget(keys.OWNERS, name)
+        if tenant is None or not self._connection.shows(tenant.decode()):
             raise NotFoundError(f"There is no ticket {given}. See `openflows status`.")
         return self.get_in_tenant(tenant.decode(), name)
 
@@ -156,6 +158,10 @@ class TicketStore(RedisStoreBase):
         found = self._client.zrangebyscore(keys.TenantKeys(tenant).finished, f"({after}", until)
         return list(map(bytes.decode, found))
 
+    def select_ended(self, tenant: str, state: str, ids: Sequence[str]) -> list[str]:
+        times = self._client.zmscore(keys.TenantKeys(tenant).ended(state), list(ids)) if ids else ()
+        return [name for name, at in zip(ids, times, strict=True) if at is not None]
+
     def ended_since(self, tenant: str, state: str, since: float) -> list[Ticket]:
         ids = self._client.zrangebyscore(keys.TenantKeys(tenant).ended(state), since, "+inf")
         return self.get_many(tenant, map(bytes.decode, ids))
@@ -175,6 +181,7 @@ class TicketStore(RedisStoreBase):
 def index_ticket(pipe: Pipeline, ticket: Ticket) -> None:
     own = keys.TenantKeys(ticket.tenant)
     pipe.hset(keys.OWNERS, ticket.id, ticket.tenant)
+    index_title(pipe, ticket)
     if ticket.finished:
         pipe.zrem(own.open, ticket.id)
         pipe.zadd(own.finished, {ticket.id: ticket.updated})

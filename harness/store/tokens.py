@@ -1,8 +1,10 @@
 """The board's access tokens. Only a token's hash is stored."""
 
 import secrets
+from collections.abc import Sequence
 
 from harness.base.record import Record, digest
+from harness.base.scopes import Scope
 from harness.store import keys
 from harness.store.connection import RedisStoreBase, to_seconds
 
@@ -10,13 +12,18 @@ from harness.store.connection import RedisStoreBase, to_seconds
 class ApiTokenRecord(Record):
     name: str  # recorded with each decision
     until: float
+    scope: Scope = "decide"
+    tenants: tuple[str, ...] | None = None  # None: all, also those that are added later
 
 
 class ApiTokenStore(RedisStoreBase):
-    def add(self, name: str, days: float) -> str:
+    def add(
+        self, name: str, days: float, scope: Scope = "decide", tenants: Sequence[str] = ()
+    ) -> str:
         now, token = self._connection.now(), secrets.token_hex(24)
         self._drop([key for key, grant in self._stored().items() if grant.until <= now])
-        grant = ApiTokenRecord(name=name, until=now + days * 24 * 3600)
+        until, only = now + days * 24 * 3600, tuple(tenants) or None
+        grant = ApiTokenRecord(name=name, until=until, scope=scope, tenants=only)
         self._client.hset(keys.TOKENS, digest(token), grant.model_dump_json())
         return token
 

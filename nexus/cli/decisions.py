@@ -1,27 +1,17 @@
 """`approve`, `reject`, `answer`, `retry`, `cancel` and `gate`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from harness.base.errors import InputError
 from harness.base.text import one_line
-from harness.runner.engine import Engine
-from harness.store.shared import open_store
-from harness.tickets.ticket import NEXUS_ROLE, Ticket
-from nexus.cli import env, summaries, terminal
-from nexus.cli.foreground import run_and_report
+from nexus.cli import terminal
+from nexus.cli.backend import open_backend
 from nexus.cli.options import Id, Json, Notes, TenantName, Text, TicketBudget
-from nexus.daemon.account_holds import lift_ended_holds
-from nexus.daemon.pool import check_ready
-from nexus.daemon.startup import open_engine
-from nexus.feature import get_catalog
-from nexus.host_sync import poller
-from nexus.intake.submission import TicketOptions
-from nexus.operations import decisions
-from nexus.operations.requests import Actor, TicketRequest
-from nexus.operations.table import TicketOperation
-from nexus.views.presenters import present
+from nexus.protocol.operations import ACT, GET_GATE, GET_TICKET, Client
+from nexus.protocol.requests import ActionRequest, DetailsRequest, GateRequest, TicketAction
+from nexus.protocol.tasks import check_budget
 
 GateTicket = Annotated[str, typer.Option("--ticket", metavar="ID")]
 Phase = Annotated[
@@ -35,25 +25,24 @@ gate_app = typer.Typer(no_args_is_help=True)
 
 
 def approve(ticket: Id, notes: Notes = "", json: Json = False) -> int:
-    return operate(decisions.approve, TicketRequest(ticket=ticket, text=notes), json)
+    return take_action("approve", ticket, json, notes=notes)
 
 
 def reject(ticket: Id, notes: Notes = "", json: Json = False) -> int:
-    return operate(decisions.reject, TicketRequest(ticket=ticket, text=notes), json)
+    return take_action("reject", ticket, json, notes=notes)
 
 
 def answer(ticket: Id, text: Text, json: Json = False) -> int:
-    return operate(decisions.answer, TicketRequest(ticket=ticket, text=text), json)
+    return take_action("answer", ticket, json, notes=text)
 
 
 def retry(ticket: Id, fresh: Fresh = False, budget: TicketBudget = None, json: Json = False) -> int:
-    budget_usd = TicketOptions.parse(None, budget).budget_usd
-    request = TicketRequest(ticket=ticket, fresh=fresh, budget_usd=budget_usd)
-    return operate(decisions.retry, request, json)
+    check_budget(budget)
+    return take_action("retry", ticket, json, fresh=fresh, budget_usd=budget)
 
 
 def cancel(ticket: Id, json: Json = False) -> int:
-    return operate(decisions.cancel, TicketRequest(ticket=ticket), json)
+    return take_action("cancel", ticket, json)
 
 
 @gate_app.command("approve")
@@ -61,8 +50,7 @@ def gate_approve(
     ticket: GateTicket, phase: Phase, tenant: TenantName = "", notes: Notes = "", json: Json = False
 ) -> int:
     """Approve at this gate, if it is open."""
-    request = TicketRequest(ticket=ticket, gate=phase, text=notes)
-    return operate(decisions.approve, request, json, tenant)
+    return take_action("approve", ticket, json, tenant, gate=phase, notes=notes)
 
 
 @gate_app.command("reject")
@@ -70,8 +58,7 @@ def gate_reject(
     ticket: GateTicket, phase: Phase, tenant: TenantName = "", notes: Notes = "", json: Json = False
 ) -> int:
     """Reject at this gate, if it is open."""
-    request = TicketRequest(ticket=ticket, gate=phase, text=notes)
-    return operate(decisions.reject, request, json, tenant)
+    return take_action("reject", ticket, json, tenant, gate=phase, notes=notes)
 
 
 @gate_app.command("status")
@@ -79,41 +66,27 @@ def gate_status(
     ticket: GateTicket, phase: Phase, tenant: TenantName = "", json: Json = False
 ) -> None:
     """Print where this gate stands."""
-    with open_store(env.load_settings()) as store:
-        found = store.tickets.get(ticket)
-        decisions.require_gate(get_catalog(), found, phase)
-        _require_tenant(found, tenant)
-        status = found.gate_status(one_line(phase, 40), store.tickets.decisions(found))
+    with open_backend() as backend:
+        status = backend.call(GET_GATE, GateRequest(id=ticket, phase=phase)).model_dump()
+        _require_tenant(backend, ticket, tenant)
     if json:
         return terminal.print_json(status)
     by = f" by {status['actor']}" if "actor" in status else ""
     notes = f": {status['notes']}" if status.get("notes") else "."
     state = status["status"].replace("_", " ")
-    return terminal.say(f"{found.id}'s {status['phase']} gate is {state}{by}{notes}")
+    return terminal.say(f"{status['ticket_id']}'s {status['phase']} gate is {state}{by}{notes}")
 
 
-def _require_tenant(ticket: Ticket, tenant: str) -> None:
-    if tenant and tenant != ticket.tenant:
-        raise InputError(f"{ticket.id} belongs to `{ticket.tenant}`, not `{one_line(tenant, 70)}`.")
-
-
-def operate(
-    operation: TicketOperation, request: TicketRequest, json: bool, tenant: str = ""
+def take_action(
+    action: TicketAction, ticket: str, json: bool, tenant: str = "", **more: Any
 ) -> int:
-    with open_engine(env.load_settings()) as engine:
-        _require_tenant(engine.store.tickets.get(request.ticket), tenant)
-        return follow_up(engine, operation(engine, Actor(env.current_user()), request), json)
+    """A person at a terminal means the ticket as it is now."""
+    request = ActionRequest(id=ticket, action=action, version="latest", **more)
+    with open_backend() as backend:
+        _require_tenant(backend, ticket, tenant)
+        return backend.follow_up(backend.call(ACT, request), json)
 
 
-def follow_up(engine: Engine, ticket: Ticket, json: bool) -> int:
-    """Print the ticket. A merge or a release that is due needs no agent, and is done first."""
-    store = engine.store
-    lift_ended_holds(engine, store.scheduler.snapshot())
-    needs_no_agent = ticket.work and ticket.work.role == NEXUS_ROLE
-    runs_here = needs_no_agent and present(ticket).runs_after_decision
-    if runs_here and store.tenants.get(ticket.tenant).is_reachable_from(engine.settings.host):
-        check_ready(engine, [NEXUS_ROLE])
-        return run_and_report(engine, [ticket], json, agents=False)
-    poller.sync_tickets(engine, [ticket])
-    summaries.print_tickets(store, [ticket], json)
-    return 0
+def _require_tenant(client: Client, ticket: str, tenant: str) -> None:
+    if tenant and (found := client.call(GET_TICKET, DetailsRequest(id=ticket))).tenant != tenant:
+        raise InputError(f"{found.id} belongs to `{found.tenant}`, not `{one_line(tenant, 70)}`.")

@@ -10,18 +10,14 @@ from rich.live import Live
 
 from harness.runner.engine import Engine
 from harness.tickets.events import JournalEntry
-from harness.tickets.ticket import BLOCKED, FAILED, PendingStep, Ticket
+from harness.tickets.ticket import PendingStep, Ticket
 from nexus.cli import summaries, terminal
+from nexus.cli.main import INTERRUPTED
 from nexus.daemon.foreground import ProgressCallback, run_until_idle
 from nexus.daemon.loop import run_cleanup
 from nexus.host_sync import poller
-from nexus.views.presenters import feature_alerts, quiet_steps
-from nexus.views.summaries import change_of
-
-INTERRUPTED = 130
-# Journal entries that are too routine for a progress log.
-_QUIET_KINDS = {"prompted", "commits_saved", "approved_in_advance", "assigned"}
-_QUIET_KINDS |= {"offered", "landing", "filed", "committing"}
+from nexus.views.presenters import feature_alerts
+from nexus.views.progress import final_status, select_news, top_level_tickets
 
 
 def run_and_report(
@@ -31,7 +27,7 @@ def run_and_report(
     latest, status = run_tickets(engine, tickets, json, agents=agents)
     if latest and not json:
         terminal.say()
-    summaries.print_tickets(engine.store, summaries.top_level_tickets(latest), json)
+    summaries.print_tickets(engine.store, top_level_tickets(latest), json)
     return status
 
 
@@ -54,9 +50,7 @@ def run_tickets(
                 tickets = [store.tickets.get(ticket.id) for ticket in latest]
                 if [ticket.fence for ticket in tickets] == [ticket.fence for ticket in latest]:
                     break
-        status = summaries.exit_status(tickets)
-        if status != 1 and any(ticket.work for ticket in tickets):  # paused, or sent back to FORGE
-            status = 3 if store.scheduler.snapshot().paused else 1
+        status = final_status(store, tickets)
     except KeyboardInterrupt:
         tickets = store.tickets.with_descendants([store.tickets.get(t.id) for t in tickets])
         status = INTERRUPTED
@@ -94,13 +88,8 @@ def show_progress(*, stderr: bool) -> Iterator[ProgressCallback]:
     )
 
     def observe(entries: Sequence[JournalEntry], tickets: Sequence[Ticket]) -> None:
-        named = {entry.ticket for entry in entries}
-        routine = {
-            t.id for t in tickets if t.id in named and (t.trial or change_of(t).is_paperwork)
-        }
-        for entry in filter(is_noteworthy, entries):
-            if entry.ticket not in routine or entry.state in ("merged", BLOCKED, FAILED):
-                screen.print(terminal.journal_line(entry), soft_wrap=True)
+        for entry in select_news(entries, tickets):
+            screen.print(terminal.journal_line(entry), soft_wrap=True)
         if live.is_started:
             live.update(_progress_table(tickets), refresh=True)
 
@@ -110,10 +99,6 @@ def show_progress(*, stderr: bool) -> Iterator[ProgressCallback]:
         yield observe
     finally:
         live.stop()
-
-
-def is_noteworthy(entry: JournalEntry) -> bool:
-    return entry.kind not in _QUIET_KINDS and entry.data.get("step") not in quiet_steps()
 
 
 def _progress_table(tickets: Sequence[Ticket]) -> RenderableType:

@@ -7,12 +7,14 @@ from typing import Annotated
 
 import typer
 
-from harness.base.errors import OpenFlowsError
+from harness.base.errors import InputError, OpenFlowsError
 from harness.base.text import printable
 
 # For each panel of `--help`, each command's `module:attribute` under `nexus`, and its help.
 # The attribute is a function or a group of subcommands. Its first word is the command's name.
 CommandTable = Mapping[str, Mapping[str, str]]
+
+INTERRUPTED = 130
 
 
 def build_cli(commands: CommandTable, load: Container[str] | None = None) -> typer.Typer:
@@ -21,7 +23,7 @@ def build_cli(commands: CommandTable, load: Container[str] | None = None) -> typ
     app.callback()(_global_options)
     for panel, targets in commands.items():
         for target, help in targets.items():
-            name = target.partition(":")[2].partition("_")[0]
+            name = _get_name(target)
             is_loaded = load is None or name in load
             command = resolve_name(f"nexus.{target}") if is_loaded else lambda: None
             if isinstance(command, typer.Typer):
@@ -49,9 +51,14 @@ def _global_options(
     """Coding agents that turn tickets into merged changes, on evidence alone."""
 
 
-def run_cli(commands: CommandTable) -> None:
+def run_cli(
+    commands: CommandTable, for_clients: Container[str], without_store: Container[str]
+) -> None:
+    """A client has the commands `for_clients`, and on Linux also those `without_store`."""
     words = [word for word in sys.argv[1:] if not word.startswith("-")]
     try:
+        if words and words[0] in _list_names(commands) and words[0] not in for_clients:
+            _require_host(words[0], needs_store=words[0] not in without_store)
         sys.exit(build_cli(commands, load=words[:1])(prog_name="openflows", standalone_mode=False))
     except typer.TyperException as error:
         if message := error.format_message():
@@ -62,10 +69,27 @@ def run_cli(commands: CommandTable) -> None:
         _print_error(str(error))
         sys.exit(error.exit_status)
     except typer.Abort:
-        sys.exit(130)
+        sys.exit(INTERRUPTED)
     except OSError as error:
         _print_error(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
         sys.exit(4)
+
+
+def _get_name(target: str) -> str:
+    return target.partition(":")[2].partition("_")[0]
+
+
+def _list_names(commands: CommandTable) -> list[str]:
+    return [_get_name(target) for targets in commands.values() for target in targets]
+
+
+def _require_host(command: str, *, needs_store: bool) -> None:
+    """Before the command's module is loaded, which may fail on another system."""
+    from nexus.cli import env
+
+    if needs_store and env.get_server_url():
+        raise InputError(f"`{command}` {env.NEEDS_THE_HOST}")
+    env.require_linux()
 
 
 def _print_error(message: str) -> None:

@@ -1,16 +1,15 @@
 """`run` and `submit`."""
 
+from collections.abc import Sequence
 from typing import Annotated
 
 import typer
 
-from harness.base.errors import InputError, PlatformError
-from harness.runner.engine import Engine
-from harness.tickets.change import ApprovedInAdvance
-from harness.tickets.tenant import Tenant
-from harness.tickets.ticket import NEXUS_ROLE, Priority, Ticket
-from nexus.cli import env, summaries, terminal
-from nexus.cli.foreground import clean_up, print_feature_alerts, run_and_report
+from harness.base.errors import InputError
+from harness.tickets.ticket import Priority
+from nexus.cli import terminal
+from nexus.cli.backend import open_backend
+from nexus.cli.client import NamedRepository, print_tickets
 from nexus.cli.options import (
     After,
     Base,
@@ -24,14 +23,12 @@ from nexus.cli.options import (
     TicketBudget,
     TicketPriority,
 )
-from nexus.daemon.pool import check_ready
-from nexus.daemon.startup import open_engine
-from nexus.host_sync import poller
-from nexus.intake.tenants import RepositoryRef, bind_tenant, find_tenant
-from nexus.operations.requests import Actor
-from nexus.operations.submit import SubmitRequest, check_request, require_server
-from nexus.operations.submit import submit as submit_work
-from nexus.views.summaries import change_of
+from nexus.protocol.operations import ACT, FIND_TENANT, SUBMIT, Client
+from nexus.protocol.requests import ONE_THING_WITH_A_PR, ActionRequest, SubmitRequest, TenantRequest
+from nexus.protocol.responses import SubmitResponse
+from nexus.protocol.tasks import NEW_TICKET_FLAGS
+
+_NO_OPTIONS = SubmitRequest(tenant="")
 
 
 def run(
@@ -51,89 +48,22 @@ def run(
     after: After = None,
     json: Json = False,
 ) -> int:
-    settings, user = env.load_settings(), env.current_user()
-    request = _make_request(task, pr, base, model, budget, priority, after)
-    request = request.replace(issues=issue or ())
-    check_request(request)
-    repository = RepositoryRef.parse(repo, settings.environ, base, config)
-    require_server(request, is_hosted=not repository.path.startswith("/"))
-    with open_engine(settings) as engine:
-        store, is_new_work, tickets = engine.store, not request.is_empty, []
-        # A goal may be open in a repository that has no commit yet.
-        resumes = not is_new_work and bool(find_tenant(store, settings, repository.path))
-        tenant, host, notices = bind_tenant(store, settings, repository, may_be_empty=resumes)
-        if not is_new_work:
-            poller.sync_tenant(engine, tenant)
-            tickets = store.tickets.open(tenant.name)
-        agents = _check_agents(engine, required=is_new_work or any(map(_needs_agent, tickets)))
-        for notice in notices:
-            terminal.warn(notice)
-        if tenant.is_library and merge:
-            terminal.warn("--merge does not apply: you decide on a library change once it is made.")
-        if not is_new_work and not tickets:
-            if errors := store.host_sync(tenant.name).errors():
-                raise PlatformError(" ".join(errors))
-            terminal.say(f"{tenant.name} has no open ticket. {_new_work_hint(tenant)}", stderr=json)
-
-        if is_new_work:
-            tickets = submit_work(engine, Actor(user), request.replace(tenant=tenant.name), host)
-        if merge and any(change_of(ticket).adopted for ticket in tickets):
-            terminal.warn(
-                "--merge does not apply to somebody else's PR: approve it once it is mended."
-            )
-        if merge:
-            event = ApprovedInAdvance(actor=user)
-            tickets = [engine.apply(t, event, user) if t.flow == "change" else t for t in tickets]
-        status = run_and_report(engine, tickets, json, agents=agents)
-        for error in store.host_sync(tenant.name).errors():
-            if error.startswith("#"):  # about an issue that has no ticket to show it
-                terminal.warn(error)
-        clean_up(engine, status)
-        return status
-
-
-def _make_request(
-    tasks: list[str] | None,
-    pr: int | None,
-    base: str,
-    model: str | None,
-    budget: float | None,
-    priority: Priority,
-    after: list[str] | None,
-) -> SubmitRequest:
-    return SubmitRequest(
-        tasks=tuple(tasks or ()),
-        pull=pr or 0,
-        base=base,
-        model=model,
-        budget_usd=budget,
-        priority=priority,
-        after=tuple(after or ()),
-    )
-
-
-def _needs_agent(ticket: Ticket) -> bool:
-    return bool(ticket.resumes or (ticket.work and ticket.work.role != NEXUS_ROLE))
-
-
-def _check_agents(engine: Engine, *, required: bool) -> bool:
-    """Return whether agents can run. Merging what is approved needs none, and so no key."""
-    try:
-        check_ready(engine)
-    except PlatformError:
-        if required:
-            raise
-        check_ready(engine, [NEXUS_ROLE])
-        return False
-    return True
-
-
-def _new_work_hint(tenant: Tenant) -> str:
-    if tenant.label:
-        return f"Label an issue `{tenant.label}`, or add --issue or --task."
-    if tenant.is_hosted:
-        return f"Add --issue or --task. For labelled issues: `openflows tenant add {tenant.path}`."
-    return "Add one with --task."
+    options = _collect_options(model, budget, priority, after)
+    if options != _NO_OPTIONS and not (task or issue or pr):
+        raise InputError(
+            f"{NEW_TICKET_FLAGS} are for new tickets: add --task, --issue or --pr. To raise a "
+            "stopped ticket's budget: `openflows retry ID --budget USD`."
+        )
+    requests = _list_requests(options.replace(base=base, merge=merge), task, issue, pr)
+    with open_backend() as backend:
+        repository = NamedRepository(repo, base, config)
+        tenant = backend.find_tenant(repository, for_new_work=bool(requests))
+        if requests:
+            backend.require_agents()
+            tickets = [ticket.id for ticket in _submit_all(backend, tenant, requests)]
+        else:
+            tickets = _list_open(backend, tenant, merge=merge, json=json)
+        return backend.run(tenant, tickets, json)
 
 
 def submit(
@@ -148,21 +78,52 @@ def submit(
     after: After = None,
     json: Json = False,
 ) -> None:
-    settings, user = env.load_settings(), env.current_user()
-    request = _make_request(task, pr, base, model, budget, priority, after)
-    if request.is_empty:
+    if not (task or pr):
         raise InputError("Say what should change: add --task TEXT, or --pr N.")
     if repo and tenant:
         raise InputError("Give --repo or --tenant, not both.")
-    check_request(request)
-    repository = None if tenant else RepositoryRef.parse(repo or ".", settings.environ, base)
-    with open_engine(settings) as engine:
-        host = None
-        if repository:
-            owner, host, notices = bind_tenant(engine.store, settings, repository)
-            tenant = owner.name
-            for notice in notices:
-                terminal.warn(notice)
-        print_feature_alerts(engine)
-        tickets = submit_work(engine, Actor(user), request.replace(tenant=tenant), host)
-        summaries.print_tickets(engine.store, tickets, json)
+    options = _collect_options(model, budget, priority, after)
+    requests = _list_requests(options.replace(base=base), task, None, pr)
+    with open_backend() as backend:
+        tenant = tenant or backend.find_tenant(
+            NamedRepository(repo or ".", base), for_new_work=True
+        )
+        print_tickets(backend, _submit_all(backend, tenant, requests), json)
+
+
+def _collect_options(
+    model: str | None, budget: float | None, priority: Priority, after: list[str] | None
+) -> SubmitRequest:
+    return _NO_OPTIONS.replace(model=model, budget_usd=budget, priority=priority, after=after or ())
+
+
+def _list_requests(
+    options: SubmitRequest, tasks: list[str] | None, issues: list[int] | None, pr: int | None
+) -> list[SubmitRequest]:
+    """All are checked before any is filed."""
+    if pr and (issues or len(tasks or ()) > 1):
+        raise InputError(ONE_THING_WITH_A_PR)
+    requests = [options.replace(issue=number) for number in dict.fromkeys(issues or ())]
+    requests += [options.replace(task=text, pr=pr or 0) for text in tasks or ()]
+    requests = requests or ([options.replace(pr=pr)] if pr else [])
+    for request in requests:
+        request.check()
+    return requests
+
+
+def _submit_all(
+    client: Client, tenant: str, requests: Sequence[SubmitRequest]
+) -> list[SubmitResponse]:
+    tickets = [client.call(SUBMIT, request.replace(tenant=tenant)) for request in requests]
+    for notice in dict.fromkeys(notice for ticket in tickets for notice in ticket.notices):
+        terminal.warn(notice)
+    return tickets
+
+
+def _list_open(client: Client, tenant: str, *, merge: bool, json: bool) -> list[str]:
+    found = client.call(FIND_TENANT, TenantRequest(repo=tenant))
+    if not found.open_tickets:
+        terminal.say(f"{tenant} has no open ticket. {found.how_to_add_work}", stderr=json)
+    for name in found.open_tickets if merge else ():
+        client.call(ACT, ActionRequest(id=name, action="merge"))
+    return found.open_tickets

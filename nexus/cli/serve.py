@@ -16,7 +16,7 @@ from harness.runner.engine import Engine
 from harness.store.connection import find_durability_risks
 from harness.store.journal import JournalCursor
 from nexus.cli import env, terminal
-from nexus.cli.foreground import is_noteworthy, wait_out_outages
+from nexus.cli.foreground import wait_out_outages
 from nexus.cli.options import Workers
 from nexus.cli.serve_log import configure_logging, log, log_entry
 from nexus.daemon import notifier
@@ -24,6 +24,7 @@ from nexus.daemon.loop import TICK_SECONDS, DaemonLoop, start_daemon
 from nexus.daemon.pool import check_logins, check_ready, default_worker_count, new_pool
 from nexus.daemon.processes import ProcessTarget
 from nexus.daemon.startup import open_engine
+from nexus.views.progress import is_noteworthy
 from nexus.web.addresses import HttpListener, login_link, open_listener
 
 _LINK_DAYS = 7

@@ -1,49 +1,18 @@
-"""Print ticket summaries, as text or JSON, and turn them into an exit status."""
+"""Print ticket summaries, as text or JSON."""
 
 import shlex
-import time
 from collections.abc import Sequence
 
 from rich.text import Text
 
 from harness.base.text import format_list, printable
 from harness.store.shared import SharedStore
-from harness.tickets.activity import Activity
-from harness.tickets.ticket import ANSWERED, BLOCKED, QUEUED, Ticket
+from harness.tickets.ticket import ANSWERED, QUEUED, Ticket
 from nexus.cli import terminal
 from nexus.views.presenters import present
 from nexus.views.summaries import advise_on_answer, change_of, summarise
 
 _WITHOUT_A_DIFF = ("proposed", "planning")
-
-
-def top_level_tickets(tickets: Sequence[Ticket]) -> list[Ticket]:
-    """Leave out the tickets that a parent reports on, unless they wait for a person."""
-    ids = {ticket.id for ticket in tickets}
-    covered = {child for t in tickets if present(t).reports_children for child in t.children}
-    covered |= {ticket.id for ticket in tickets if ticket.is_bound and ticket.parent in ids}
-    shown = (t for t in tickets if t.waits_for_a_person or t.id not in covered)
-    return [ticket for ticket in shown if not (ticket.trial and ticket.trial.run in ids)]
-
-
-def exit_status(tickets: Sequence[Ticket]) -> int:
-    tickets = top_level_tickets(tickets)
-    undecided = [ticket for ticket in tickets if ticket.needs_a_decision or ticket.paused_by]
-    stopped = (t for t in tickets if t.state == BLOCKED or (t.fell_short and t.state != ANSWERED))
-    if any(ticket not in undecided for ticket in stopped):
-        return 1
-    waits = any(
-        ticket.resumes and ticket.state == QUEUED and not ticket.lineage for ticket in tickets
-    )
-    return 3 if undecided or waits else 0
-
-
-def describe_activity(activity: Activity, now: float) -> str:
-    """The subject comes last, where nothing in it can pass for our own words."""
-    at = time.strftime("%H:%M:%S", time.localtime(activity.since))
-    minutes, seconds = divmod(max(0, int(now - activity.since)), 60)
-    subject = f": {activity.subject}" if activity.subject else "."
-    return f"Since {at} ({minutes} min {seconds} s), {activity.words}{subject}"
 
 
 def print_tickets(store: SharedStore, tickets: Sequence[Ticket], json: bool) -> None:
@@ -60,7 +29,7 @@ def print_tickets(store: SharedStore, tickets: Sequence[Ticket], json: bool) -> 
         if ticket.paused_by and not ticket.is_stopped_by_a_pause:
             lines.append(f"Paused by {ticket.paused_by}.")
         if summary.activity:
-            lines.append(describe_activity(summary.activity, schedule.now))
+            lines.append(terminal.describe_activity(summary.activity, schedule.now))
         if error := summary.host_error:
             lines.append(f"The code host is not up to date: {error}")
         view = present(ticket)

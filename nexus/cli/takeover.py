@@ -1,5 +1,7 @@
 """`checkout` and `handback`."""
 
+from contextlib import closing
+
 from harness.base.text import format_list
 from harness.hosts.local_repo import find_repo_root
 from harness.hosts.user_branch import UserBranch
@@ -7,20 +9,21 @@ from harness.runner.engine import Engine
 from harness.runner.ticket_context import TicketContext
 from harness.tickets.change import ChangeState
 from nexus.cli import env, terminal
-from nexus.cli.decisions import follow_up
+from nexus.cli.local import LocalBackend
 from nexus.cli.options import Id, Json, Notes, Repo
-from nexus.cli.pausing import pause_and_wait
-from nexus.daemon.startup import open_engine
 from nexus.operations import takeover
-from nexus.operations.requests import Actor, TicketRequest
+from nexus.operations.actions import describe_action
+from nexus.protocol.operations import ACT
+from nexus.protocol.requests import ActionRequest, TicketRequest
 
 
 def checkout(ticket: Id, repo: Repo = ".", json: Json = False) -> int:
-    with open_engine(env.load_settings()) as engine:
+    with closing(LocalBackend(env.load_settings())) as backend:
+        engine = backend.engine
         context, branch = _open_branch(engine, ticket, repo)
         branch.require_committed()
-        pause_and_wait(engine, ticket)
-        held = takeover.checkout(engine, Actor(env.current_user()), TicketRequest(ticket=ticket))
+        backend.wait_for_pause(backend.call(ACT, ActionRequest(id=ticket, action="pause")).id)
+        held = takeover.checkout(engine, backend.actor, TicketRequest(id=ticket))
         change = ChangeState.of(held)
         assert change.checked_out is not None
         branch.add_lfs_objects(context.mirror, change.checked_out.lfs_objects)
@@ -30,11 +33,12 @@ def checkout(ticket: Id, repo: Repo = ".", json: Json = False) -> int:
             "so read it before you run it.",
             stderr=json,
         )
-        return follow_up(engine, held, json)
+        return backend.follow_up(describe_action(engine, held), json)
 
 
 def handback(ticket: Id, notes: Notes = "", repo: Repo = ".", json: Json = False) -> int:
-    with open_engine(env.load_settings()) as engine:
+    with closing(LocalBackend(env.load_settings())) as backend:
+        engine = backend.engine
         context, branch = _open_branch(engine, ticket, repo)
         if branch.is_checked_out:
             branch.require_committed()
@@ -42,10 +46,10 @@ def handback(ticket: Id, notes: Notes = "", repo: Repo = ".", json: Json = False
                 terminal.warn(f"Not committed, and so not included: {format_list(untracked)}.")
         bundle = branch.bundle(context.mirror)
         request = takeover.HandbackRequest(ticket=ticket, bundle=bundle, notes=notes)
-        taken = takeover.handback(engine, Actor(env.current_user()), request)
+        taken = takeover.handback(engine, backend.actor, request)
         if not context.tenant.is_hosted:
             branch.switch_away(taken.base)
-        return follow_up(engine, taken, json)
+        return backend.follow_up(describe_action(engine, taken), json)
 
 
 def _open_branch(engine: Engine, ticket: str, repo: str) -> tuple[TicketContext, UserBranch]:

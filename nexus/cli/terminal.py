@@ -3,13 +3,16 @@
 import io
 import json
 import os
-import signal
+import re
 import sys
 import textwrap
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import NoReturn, TextIO
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Literal, NoReturn, TextIO
 
 from rich.cells import cell_len
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
@@ -17,8 +20,11 @@ from rich.table import Table
 from rich.text import Text
 
 from harness.base.text import printable, reveal_invisible
+from harness.tickets.activity import Activity
 from harness.tickets.events import JournalEntry
 
+_BROKEN_PIPE = 141  # 128 and SIGPIPE, which Windows lacks
+_STYLE = re.compile("(\x1b\\[[0-9;]*m)")
 _COLUMN_GAP = 2
 _MIN_LAST_COLUMN = 16  # below this, the last column would break most words
 
@@ -43,10 +49,39 @@ class _PipeSafeConsole(Console):
 def _exit_on_broken_pipe() -> NoReturn:
     """Exit as after `| head`. Rich and Typer would exit 1, which here means "rejected"."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    sys.exit(128 + signal.SIGPIPE)
+    sys.exit(_BROKEN_PIPE)
+
+
+@dataclass(frozen=True)
+class Screen:
+    """A terminal that may be on another machine, and all that was printed for it."""
+
+    width: int
+    has_color: bool
+    utc_offset: int  # in seconds
+    printed: io.StringIO = field(default_factory=io.StringIO)
+
+    @classmethod
+    def measure(cls) -> "Screen":
+        own = console()
+        return cls(own.width, bool(own.color_system), time.localtime().tm_gmtoff)
+
+    @contextmanager
+    def capture(self) -> Iterator[None]:
+        """Meanwhile, what this thread prints on standard output is for this screen."""
+        earlier = _SCREEN.set(self)
+        try:
+            yield
+        finally:
+            _SCREEN.reset(earlier)
+
+
+_SCREEN: ContextVar[Screen | None] = ContextVar("screen", default=None)
 
 
 def _stream(stderr: bool) -> TextIO:
+    if not stderr and (screen := _SCREEN.get()):
+        return screen.printed
     stream = sys.stderr if stderr else sys.stdout
     if isinstance(stream, io.TextIOWrapper) and stream.errors != "backslashreplace":
         stream.reconfigure(errors="backslashreplace")  # the locale may lack a title's letters
@@ -55,9 +90,42 @@ def _stream(stderr: bool) -> TextIO:
 
 def console(*, stderr: bool = False) -> Console:
     stream = _stream(stderr)
+    make = partial(_PipeSafeConsole, file=stream, markup=False, highlight=False, emoji=False)
+    if not stderr and (screen := _SCREEN.get()):
+        colors: Literal["standard"] | None = "standard" if screen.has_color else None
+        return make(width=screen.width, color_system=colors, _environ={})
     # In a pipe nothing is wrapped or cut, so that grep finds whole lines.
-    width = None if stream.isatty() else 100_000
-    return _PipeSafeConsole(file=stream, width=width, markup=False, highlight=False, emoji=False)
+    return make(width=None if stream.isatty() else 100_000)
+
+
+def print_captured(text: str) -> None:
+    """Print what was captured for this screen. Of its escapes, only styles take effect."""
+    screen = console()
+    for line in text.split("\n")[:-1]:
+        if screen.color_system:
+            styled = Text.from_ansi("".join(map(_keep_style, _STYLE.split(line))))
+            screen.print(styled, soft_wrap=True)
+        else:
+            say(line)
+
+
+def _keep_style(part: str) -> str:
+    return part if _STYLE.fullmatch(part) else printable(part)
+
+
+def format_time(at: float, form: str) -> str:
+    screen = _SCREEN.get()
+    return time.strftime(
+        form, time.gmtime(at + screen.utc_offset) if screen else time.localtime(at)
+    )
+
+
+def describe_activity(activity: Activity, now: float) -> str:
+    """The subject comes last, where nothing in it can pass for our own words."""
+    at = format_time(activity.since, "%H:%M:%S")
+    minutes, seconds = divmod(max(0, int(now - activity.since)), 60)
+    subject = f": {activity.subject}" if activity.subject else "."
+    return f"Since {at} ({minutes} min {seconds} s), {activity.words}{subject}"
 
 
 def say(text: str = "", *, stderr: bool = False) -> None:
@@ -111,7 +179,7 @@ def print_section(title: str, text: str | None) -> None:
 
 def journal_line(entry: JournalEntry, clock: str = "%H:%M:%S") -> Text:
     return Text.assemble(
-        (time.strftime(clock, time.localtime(entry.at)), "dim"),
+        (format_time(entry.at, clock), "dim"),
         (f" {entry.ticket} ", "bold"),
         state_label(entry.state, width=12),
         (f" {entry.actor:<8} ", "dim"),

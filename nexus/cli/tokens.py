@@ -1,12 +1,12 @@
 """`token add`, `list` and `remove`."""
 
 import re
-import time
 from typing import Annotated
 
 import typer
 
 from harness.base.errors import InputError
+from harness.base.scopes import Scope
 from harness.base.text import one_line, pluralise
 from harness.store.shared import open_store
 from nexus.cli import env, terminal
@@ -25,6 +25,13 @@ def add(
     days: Annotated[
         int, typer.Option(metavar="N", min=1, max=3650, help="How long it lasts.")
     ] = 90,
+    scope: Annotated[
+        Scope, typer.Option(help="What it may do. Each includes those before it.")
+    ] = "decide",
+    tenant: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Where. Repeatable. By default, everywhere."),
+    ] = None,
     json: Json = False,
 ) -> None:
     """Make a token, and print a link that logs in with it."""
@@ -35,7 +42,8 @@ def add(
         )
     board = public_url(settings) or DEFAULT_URL
     with open_store(settings) as store:
-        token = store.tokens.add(name, days)
+        tenants = sorted({store.tenants.get(each).name for each in tenant or ()})
+        token = store.tokens.add(name, days, scope, tenants)
     if json:
         return terminal.print_json({"name": name, "token": token})
     terminal.say(f"This logs in as {name} for {pluralise(days, 'day')}, and is not shown again:")
@@ -50,8 +58,16 @@ def list_all(json: Json = False) -> None:
     if json:
         terminal.print_json({"tokens": [grant.model_dump() for grant in grants]})
     elif grants:
-        rows = ((g.name, time.strftime("%Y-%m-%d %H:%M", time.localtime(g.until))) for g in grants)
-        terminal.print_table(["Name", "Until"], rows)
+        rows = (
+            (
+                g.name,
+                terminal.format_time(g.until, "%Y-%m-%d %H:%M"),
+                g.scope,
+                ", ".join(g.tenants or ["all"]),
+            )
+            for g in grants
+        )
+        terminal.print_table(["Name", "Until", "Scope", "Tenants"], rows)
     else:
         terminal.say("Nobody has a token. Make one with `openflows token add NAME`.")
 

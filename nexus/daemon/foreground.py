@@ -1,16 +1,15 @@
 """Run the daemon for some tickets only, until each has ended or needs a person."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from harness.runner.dependencies import TicketSubtree
 from harness.runner.engine import Engine
 from harness.store.journal import JournalCursor
-from harness.store.scheduler import SchedulerState
 from harness.tickets.events import JournalEntry
 from harness.tickets.ticket import NEXUS_ROLE, Ticket
-from nexus.daemon.account_holds import lift_ended_holds, list_role_accounts
 from nexus.daemon.loop import TICK_SECONDS, start_daemon
 from nexus.daemon.pool import default_worker_count, new_pool
+from nexus.operations.account_holds import lift_ended_holds, list_role_accounts
 
 ProgressCallback = Callable[[Sequence[JournalEntry], Sequence[Ticket]], None]
 
@@ -65,17 +64,8 @@ def run_until_idle(
             else:  # read them all, in case the journal was trimmed and entries were missed
                 refresh([ticket for ticket in current.values() if not ticket.finished])
             observe(entries, list(current.values()))
-            if not new_entries and _is_stopped(store.scheduler.snapshot(), current):
+            if not new_entries and store.scheduler.snapshot().is_stopped(current):
                 break
         last = store.journal.follow(tenants, cursor, since, wait=0)
         observe([entry for entry in last if entry.ticket in subtree], list(current.values()))
     return list(current.values())
-
-
-def _is_stopped(schedule: SchedulerState, tickets: Collection[str]) -> bool:
-    """Whether none of the tickets runs, and none will until `openflows resume`."""
-    if not schedule.slots.keys().isdisjoint(tickets):
-        return False
-    free = {name for name in schedule.ready.keys() & tickets if not schedule.find_hold(name)}
-    is_held = bool(schedule.holds) and free <= schedule.find_file_conflicts().keys()
-    return schedule.paused or is_held

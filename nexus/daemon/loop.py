@@ -27,7 +27,6 @@ from harness.tickets.events import Interrupted
 from harness.tickets.tenant import Tenant
 from harness.tickets.ticket import NEXUS_ROLE
 from harness.workspaces.cache_cleanup import prune_caches
-from nexus.daemon.account_holds import list_role_accounts
 from nexus.daemon.leader import LeaderElection
 from nexus.daemon.model_providers import announce_providers
 from nexus.daemon.notifier import Notifier
@@ -36,6 +35,7 @@ from nexus.daemon.reconciler import LeaseGracePeriod, audit_schedule, reconcile
 from nexus.daemon.worker import RunningStepsLock, build_validators, run_worker
 from nexus.feature import installed
 from nexus.host_sync.poller import sync_forever
+from nexus.operations.account_holds import list_role_accounts
 
 TICK_SECONDS = 0.5
 _SWEEP_SECONDS = 60

@@ -19,7 +19,7 @@ from harness.store.scheduler import SchedulerState
 from harness.tickets.admission import ScheduledStep
 from harness.tickets.events import Event, Interrupted, PlatformFaulted
 from harness.tickets.ticket import NEXUS_ROLE
-from nexus.daemon.account_holds import lift_ended_holds
+from nexus.operations.account_holds import lift_ended_holds
 
 # Another process has made the repair, or only one ticket is affected.
 _PER_TICKET_ERRORS = (NotAllowedError, NeedsOperatorError, InputError, ValidationError)

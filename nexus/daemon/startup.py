@@ -8,7 +8,7 @@ from harness.base.errors import InputError
 from harness.base.settings import Settings
 from harness.config.registry import Registry, load_registry
 from harness.runner.engine import Engine
-from harness.store.shared import open_store
+from harness.store.shared import SharedStore, open_store
 from nexus.feature import get_catalog, installed
 
 _log = logging.getLogger("openflows")
@@ -61,7 +61,11 @@ class RegistryReloader:
 def open_engine(settings: Settings) -> Iterator[Engine]:
     registry = RegistryReloader(settings)
     with open_store(settings) as store:
-        engine = Engine(settings, registry.initial, get_catalog(), store, registry.reload)
-        for feature in installed():
-            feature.refresh(engine)
-        yield engine
+        yield start_engine(settings, registry, store)
+
+
+def start_engine(settings: Settings, registry: RegistryReloader, store: SharedStore) -> Engine:
+    engine = Engine(settings, registry.initial, get_catalog(), store, registry.reload)
+    for feature in installed():
+        feature.refresh(engine)
+    return engine

@@ -22,7 +22,8 @@ from nexus.host_sync.comments import COMMAND
 from nexus.host_sync.refusals import post_refusal
 from nexus.intake.pulls import find_pull_ticket, is_about_pull
 from nexus.operations.requests import Actor
-from nexus.operations.submit import SubmitRequest, fix_key, submit
+from nexus.operations.submit import file_ticket, fix_key
+from nexus.protocol.requests import SubmitRequest
 
 MAX_REQUEST_SECONDS = 7 * 24 * 3600  # so that a new installation does not act on old comments
 _LATEST_TICKETS = 200  # among which a PR's earlier tickets are looked for
@@ -114,10 +115,8 @@ def _submit(
     texts = (visible_markdown(request.text) for request in requests)
     text = clip("\n\n".join(filter(None, texts)), MAX_NOTE_CHARACTERS)
     actor = Actor(requests[-1].written.author, [request.act for request in requests])
-    asked = SubmitRequest(
-        tenant=tenant.name, tasks=(text,) if text else (), pull=pull.number, head=pull.head
-    )
-    submit(engine, actor, asked, host)
+    asked = SubmitRequest(tenant=tenant.name, task=text or None, pr=pull.number, head=pull.head)
+    file_ticket(engine, actor, asked, host)
 
 
 def resume_if_taken(context: TicketContext) -> None:

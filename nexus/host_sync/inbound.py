@@ -25,12 +25,13 @@ from nexus.host_sync.comments import HumanComment, fetch_comments
 from nexus.host_sync.posts import list_items, question_id
 from nexus.host_sync.questions import start_question
 from nexus.operations import decisions
-from nexus.operations.requests import Actor, TicketRequest
-from nexus.operations.table import DECISIONS, TICKET_OPERATIONS, TicketOperation
-from nexus.views.summaries import TicketAction
+from nexus.operations.actions import DECISIONS, TICKET_OPERATIONS, TicketOperation
+from nexus.operations.requests import Actor
+from nexus.protocol.requests import TicketAction, TicketRequest
 
 _COMMANDS: dict[str, TicketAction] = {
-    **{name: name for name in TICKET_OPERATIONS if name != "answer"},  # a plain reply answers
+    # A plain reply answers, and a comment approves only what its writer could see.
+    **{name: name for name in TICKET_OPERATIONS if name not in ("answer", "merge")},
     "fix": "reject",
 }
 _MAX_REQUESTS = 100  # change requests in one round; the rest make the next
@@ -218,7 +219,7 @@ class HostEventReader:
     ) -> None:
         """A decision is for the gate as it was when these comments were matched to it."""
         context, ticket = self._context, self._context.ticket
-        request = TicketRequest(ticket=ticket.id, text=text)
+        request = TicketRequest(id=ticket.id, notes=text)
         if gate := ticket.gate:
             request = request.replace(gate=gate.name, subject=gate.subject)
         actor = Actor(person, [comment.act for comment in causes])

@@ -14,7 +14,8 @@ from harness.tickets.tenant import Tenant
 from harness.tickets.ticket import NEXUS_ROLE, Ticket
 from nexus.host_sync.refusals import post_refusal
 from nexus.intake.issues import find_open_ticket, label_key, parse_issue, require_not_taken
-from nexus.intake.submission import TaskText, draft_ticket, submit_once
+from nexus.intake.submission import draft_ticket, submit_once
+from nexus.protocol.tasks import TaskText
 
 _DECLINED = "declined"
 

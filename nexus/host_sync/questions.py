@@ -9,14 +9,15 @@ from nexus.host_sync.posts import list_items, make_marker, post_once, question_i
 from nexus.host_sync.redaction import postable_reason, redact
 from nexus.host_sync.status_text import MAX_ANSWER_CHARACTERS, quote_whole
 from nexus.operations import conversation
-from nexus.operations.requests import Actor, TicketRequest
+from nexus.operations.requests import Actor
+from nexus.protocol.requests import TicketRequest
 
 
 def start_question(context: TicketContext, comment: HumanComment) -> None:
     """The comment is read at every poll, and starts one ticket."""
     subject = context.ticket
     text = f"At `{comment.place}`: {comment.text}" if comment.inline else comment.text
-    request = TicketRequest(ticket=subject.id, text=text)
+    request = TicketRequest(id=subject.id, notes=text)
     question = conversation.ask(context.engine, Actor(comment.author, [comment.act]), request)
     sync_store = context.store.host_sync(subject.tenant)
     if (state := sync_store.get(question.id)).asked_on is None:

@@ -7,7 +7,8 @@ from harness.base.errors import NotAllowedError
 from harness.runner.attempt import Attempt
 from harness.tickets.events import ChildIdsReserved, Submitted
 from harness.tickets.ticket import Ticket
-from nexus.intake.submission import TaskText, draft_ticket
+from nexus.intake.submission import draft_ticket
+from nexus.protocol.tasks import TaskText
 
 
 def reserve_child_ids(attempt: Attempt, count: int) -> Sequence[str]:

@@ -9,7 +9,8 @@ from harness.hosts.remote import RemoteCodeHost
 from harness.runner.engine import Engine
 from harness.tickets.tenant import Tenant
 from harness.tickets.ticket import Ticket
-from nexus.intake.submission import TaskText, TicketOptions, parse_task, submit_ticket
+from nexus.intake.submission import TicketOptions, submit_ticket
+from nexus.protocol.tasks import TaskText, parse_task
 
 _LATEST_TICKETS = 200  # among which the owner of a pull request is looked for
 

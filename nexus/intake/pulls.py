@@ -14,7 +14,8 @@ from harness.tickets.change import AdoptedPull, ChangeState, PullRequest
 from harness.tickets.events import Cancelled
 from harness.tickets.tenant import Tenant
 from harness.tickets.ticket import NEXUS_ROLE, Ticket
-from nexus.intake.submission import TaskText, draft_ticket
+from nexus.intake.submission import draft_ticket
+from nexus.protocol.tasks import TaskText
 from nexus.views.summaries import change_of
 
 

@@ -1,27 +1,17 @@
 """Turn what a person asks for into a ticket."""
 
-import math
-import re
 from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from harness.base.errors import InputError, NotAllowedError
-from harness.base.text import numbered_names, one_line, printable, slugify
+from harness.base.text import numbered_names, slugify
 from harness.hosts.protocol import CodeHost
 from harness.runner.engine import Engine
 from harness.tickets.events import Submitted
 from harness.tickets.tenant import Tenant
 from harness.tickets.ticket import Priority, Ticket
-
-MAX_TASK_BYTES = 64 * 1024
-NEW_TICKET_FLAGS = "--priority, --after, --model and --budget"
-_MODEL_NAME = re.compile(r"\w[\w.:/@+\[\]-]{0,199}", re.ASCII)
-
-
-class TaskText(NamedTuple):
-    title: str
-    body: str
+from nexus.protocol.tasks import NEW_TICKET_FLAGS, TaskText
 
 
 class TicketOptions(NamedTuple):
@@ -31,17 +21,6 @@ class TicketOptions(NamedTuple):
     budget_usd: float | None = None
     priority: Priority = "normal"
     waits_for: tuple[str, ...] = ()
-
-    @classmethod
-    def parse(cls, model: str | None, budget: float | None) -> Self:
-        if model is not None and not _MODEL_NAME.fullmatch(model):
-            raise InputError(
-                f"--model is `{one_line(model, 40)}`. Give a model's name as its provider spells "
-                "it, with no spaces and at most 200 characters."
-            )
-        if budget is not None and not 0 < budget < math.inf:
-            raise InputError("--budget must be a number of dollars that is more than 0.")
-        return cls(model or "", budget)
 
     def apply_to(self, ticket: Ticket) -> Ticket:
         return ticket.replace(**self._asdict())
@@ -56,17 +35,6 @@ class TicketOptions(NamedTuple):
 
 
 NO_OPTIONS = TicketOptions()
-
-
-def parse_task(text: str, place: str = "--task") -> TaskText:
-    if len(text.encode(errors="replace")) > MAX_TASK_BYTES:
-        raise InputError(f"{place} is larger than the limit of {MAX_TASK_BYTES // 1024} KiB.")
-    text = printable(text).removeprefix("\ufeff").strip()
-    if not text:
-        raise InputError(f"{place} is empty. Say what you want; the first line is the title.")
-    first, _, rest = text.partition("\n")
-    title = one_line(first)
-    return TaskText(title, rest.strip() if title == " ".join(first.split()) else text)
 
 
 def draft_ticket(

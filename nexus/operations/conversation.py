@@ -10,12 +10,13 @@ from harness.tickets.change import ChangeState
 from harness.tickets.events import GuidanceGiven, Submitted
 from harness.tickets.ticket import QUESTION_FLOW, Ticket, TicketPurpose
 from nexus.intake.submission import submit_once
-from nexus.operations.requests import Actor, TicketRequest, apply_request, load_ticket
+from nexus.operations.requests import Actor, apply_request, load_ticket
+from nexus.protocol.requests import TicketRequest
 
 
 def say(engine: Engine, actor: Actor, request: TicketRequest) -> Ticket:
     ticket = load_ticket(engine, request)
-    if not (text := clean_note(request.text, "The text")):
+    if not (text := clean_note(request.notes, "The text")):
         raise InputError("The text is empty. Say what the agents should know.")
     return apply_request(engine, actor, request, ticket, GuidanceGiven(actor=actor.name, text=text))
 
@@ -23,7 +24,7 @@ def say(engine: Engine, actor: Actor, request: TicketRequest) -> Ticket:
 def ask(engine: Engine, actor: Actor, request: TicketRequest) -> Ticket:
     """Return a new ticket, which ends with the answer. The one asked about is left as it is."""
     subject, tickets = load_ticket(engine, request), engine.store.tickets
-    if not (text := clean_note(request.text, "The question")):
+    if not (text := clean_note(request.notes, "The question")):
         raise InputError("The question is empty.")
     if subject.flow not in ("change", "pull"):
         raise NotAllowedError(f"{subject.id} is not a change. Ask about one of its tickets.")

@@ -6,9 +6,12 @@ from harness.base.errors import InputError, NotAllowedError
 from harness.base.text import one_line
 from harness.runner.command import clean_note
 from harness.runner.engine import Engine, FlowCatalog
+from harness.tickets.change import ApprovedInAdvance
 from harness.tickets.events import Cancelled, Decided, Retried
 from harness.tickets.ticket import Decision, Gate, Ticket
-from nexus.operations.requests import Actor, TicketRequest, apply_request, load_ticket
+from nexus.operations.requests import Actor, apply_request, load_ticket
+from nexus.protocol.requests import TicketRequest
+from nexus.protocol.tasks import check_budget
 from nexus.views.summaries import next_commands
 
 
@@ -22,7 +25,7 @@ def reject(engine: Engine, actor: Actor, request: TicketRequest) -> Ticket:
 
 def answer(engine: Engine, actor: Actor, request: TicketRequest) -> Ticket:
     ticket = load_ticket(engine, request)
-    if not (text := clean_note(request.text, "The answer")):
+    if not (text := clean_note(request.notes, "The answer")):
         command = f"`openflows retry {ticket.id}`"
         raise InputError(f"The answer is empty. To go on without one: {command}.")
     decision = Decision.for_question(ticket.reason, actor.name, text)
@@ -30,6 +33,7 @@ def answer(engine: Engine, actor: Actor, request: TicketRequest) -> Ticket:
 
 
 def retry(engine: Engine, actor: Actor, request: TicketRequest) -> Ticket:
+    check_budget(request.budget_usd)
     ticket = load_ticket(engine, request)
     if request.budget_usd and ticket.flow != "change":
         raise InputError(f"--budget is for a change, and {ticket.id} is not one.")
@@ -40,6 +44,14 @@ def retry(engine: Engine, actor: Actor, request: TicketRequest) -> Ticket:
 def cancel(engine: Engine, actor: Actor, request: TicketRequest) -> Ticket:
     ticket = load_ticket(engine, request)
     return apply_request(engine, actor, request, ticket, Cancelled(actor=actor.name))
+
+
+def merge(engine: Engine, actor: Actor, request: TicketRequest) -> Ticket:
+    """Approve in advance whatever SENTINEL approves. Only a change has anything to merge."""
+    ticket, event = load_ticket(engine, request), ApprovedInAdvance(actor=actor.name)
+    return (
+        apply_request(engine, actor, request, ticket, event) if ticket.flow == "change" else ticket
+    )
 
 
 def require_gate(catalog: FlowCatalog, ticket: Ticket, gate: str) -> None:
@@ -53,7 +65,7 @@ def require_gate(catalog: FlowCatalog, ticket: Ticket, gate: str) -> None:
 def _decide(
     engine: Engine, actor: Actor, request: TicketRequest, outcome: Literal["approve", "reject"]
 ) -> Ticket:
-    notes, ticket = clean_note(request.text, "--notes"), load_ticket(engine, request)
+    notes, ticket = clean_note(request.notes, "--notes"), load_ticket(engine, request)
     require_gate(engine.catalog, ticket, request.gate)
     # Someone who approves a ticket that is still being planned has not seen a plan.
     is_waiting = ticket.waits_for_a_person and not ticket.is_stopped_by_a_pause

@@ -3,7 +3,8 @@
 from harness.runner.engine import Engine
 from harness.tickets.events import Paused, Unpaused
 from harness.tickets.ticket import Ticket
-from nexus.operations.requests import Actor, TicketRequest, apply_request, load_ticket
+from nexus.operations.requests import Actor, apply_request, load_ticket
+from nexus.protocol.requests import TicketRequest
 
 
 def pause(engine: Engine, actor: Actor, request: TicketRequest) -> Ticket:

@@ -1,102 +1,85 @@
 """Ask for new work: tasks, issues to build, or somebody's pull request to mend."""
 
-from typing import Annotated
-
-from pydantic import Field
-
 from harness.base.errors import InputError
-from harness.base.record import Record
 from harness.checks.base_rules import load_repo_config
+from harness.gateway.prices import PriceList
 from harness.hosts.factory import open_host
 from harness.hosts.protocol import CodeHost
 from harness.hosts.remote import RemoteCodeHost
 from harness.runner.engine import Engine
+from harness.runtimes.catalog import RUNTIMES
 from harness.tickets.events import Submitted
 from harness.tickets.tenant import Tenant
-from harness.tickets.ticket import Priority, Ticket
+from harness.tickets.ticket import Ticket
 from nexus.intake import pulls
 from nexus.intake.issues import import_issue
-from nexus.intake.submission import (
-    NEW_TICKET_FLAGS,
-    NO_OPTIONS,
-    TaskText,
-    TicketOptions,
-    parse_task,
-    submit_once,
-    submit_ticket,
-)
+from nexus.intake.submission import TicketOptions, submit_once, submit_ticket
 from nexus.intake.tenants import refresh_tenant
+from nexus.operations import decisions
 from nexus.operations.requests import Actor
-
-MAX_DEPENDENCIES = 20
-
-
-class SubmitRequest(Record):
-    tenant: str = ""
-    tasks: tuple[str, ...] = ()  # a ticket for each; or with `pull`, what to do about it
-    issues: tuple[int, ...] = ()
-    pull: int = 0
-    head: str = ""  # of the pull request, as it was seen. If it has moved since, that is refused
-    base: str = ""
-    model: str | None = None
-    budget_usd: Annotated[float, Field(allow_inf_nan=True)] | None = None  # refused in plain words
-    priority: Priority = "normal"
-    after: tuple[str, ...] = ()  # the tickets that must succeed first
-
-    @property
-    def is_empty(self) -> bool:
-        return not (self.tasks or self.issues or self.pull)
+from nexus.protocol.requests import SubmitRequest, TicketRequest
+from nexus.protocol.responses import SubmitResponse
+from nexus.protocol.tasks import parse_task
+from nexus.views.presenters import feature_alerts
+from nexus.views.summaries import change_of, summarise
 
 
-def check_request(request: SubmitRequest) -> tuple[list[TaskText], TicketOptions]:
-    """Refuse what is wrong whatever the store holds. A command does so before it starts one."""
-    tasks = [parse_task(text) for text in request.tasks]
-    options = TicketOptions.parse(request.model, request.budget_usd)
-    options = options._replace(priority=request.priority, waits_for=request.after)
-    if request.is_empty and options != NO_OPTIONS:
-        raise InputError(
-            f"{NEW_TICKET_FLAGS} are for new tickets: add --task, --issue or --pr. To raise a "
-            "stopped ticket's budget: `openflows retry ID --budget USD`."
-        )
-    if request.pull and (request.issues or request.base or len(tasks) > 1):
-        raise InputError(
-            "--pr takes at most one --task, to say what to mend, and no --issue or --base."
-        )
-    if len(request.after) > MAX_DEPENDENCIES:
-        raise InputError(f"--after takes at most {MAX_DEPENDENCIES} tickets.")
-    return tasks, options
+def submit(engine: Engine, actor: Actor, request: SubmitRequest) -> SubmitResponse:
+    """File a ticket. For an issue or a pull request that has an open one, that one is given."""
+    request.check()
+    _require_scope(engine, actor, request)
+    ticket = file_ticket(engine, actor, request)
+    notices = [alert.text for alert in feature_alerts(engine.store)]
+    if request.merge:
+        ticket = decisions.merge(engine, actor, TicketRequest(id=ticket.id))
+        if ticket.in_library:
+            notices.append(
+                "--merge does not apply: you decide on a library change once it is made."
+            )
+        if change_of(ticket).adopted:
+            notices.append(
+                "--merge does not apply to somebody else's PR: approve it once it is mended."
+            )
+    [summary] = summarise(engine.store, [ticket])
+    return SubmitResponse(**dict(summary), notices=notices)
 
 
-def require_server(request: SubmitRequest, *, is_hosted: bool) -> None:
-    if (request.issues or request.pull) and not is_hosted:
-        flag = "--pr" if request.pull else "--issue"
-        raise InputError(f"{flag} needs a repository on a server: add --repo OWNER/REPO.")
-
-
-def submit(
+def file_ticket(
     engine: Engine, actor: Actor, request: SubmitRequest, host: CodeHost | None = None
-) -> list[Ticket]:
-    """Return the tickets, of which some may be earlier ones for the same issue or pull request.
-
-    A caller that has just opened and checked the tenant's repository passes it as `host`.
-    """
-    tasks, options = check_request(request)
+) -> Ticket:
+    """A caller that has just opened and checked the tenant's repository passes it as `host`."""
     tenant, base = engine.store.tenants.get(request.tenant), request.base
-    require_server(request, is_hosted=tenant.is_hosted)
-    options = options._replace(waits_for=_find_dependencies(engine, tenant, request.after))
+    if request.task is None and not (request.issue or request.pr):
+        raise InputError("Say what should change: give a task, an issue or a pull request.")
+    if (request.issue or request.pr) and not tenant.is_hosted:
+        flag = "--pr" if request.pr else "--issue"
+        raise InputError(f"{flag} needs a repository on a server: add --repo OWNER/REPO.")
+    waits_for = _find_dependencies(engine, tenant, request.after)
+    options = TicketOptions(request.model or "", request.budget_usd, request.priority, waits_for)
     if host is None:
         tenant, host = _open_tenant(engine, tenant, base)
-    tickets = []
-    if isinstance(host, RemoteCodeHost):
-        if request.pull:
-            return [_submit_pull(engine, actor, request, tenant, host, options)]
-        for number in dict.fromkeys(request.issues):
-            tickets.append(import_issue(engine, tenant, host, number, actor.name, base, options))
-    for task in tasks:
-        tickets.append(
-            submit_ticket(engine, tenant, host, task, actor.name, base=base, options=options)
-        )
-    return tickets
+    if isinstance(host, RemoteCodeHost) and request.pr:
+        return _submit_pull(engine, actor, request, tenant, host, options)
+    if isinstance(host, RemoteCodeHost) and request.issue:
+        return import_issue(engine, tenant, host, request.issue, actor.name, base, options)
+    task = parse_task(request.task or "")
+    return submit_ticket(engine, tenant, host, task, actor.name, base=base, options=options)
+
+
+def _require_scope(engine: Engine, actor: Actor, request: SubmitRequest) -> None:
+    """Whoever may only submit cannot merge, nor spend more on a ticket than the operator allows."""
+    if actor.has("decide"):
+        return
+    registry = engine.registry
+    if request.merge:
+        actor.require("decide", "--merge")
+    if (request.budget_usd or 0) > (cap := registry.limits.ticket_usd):
+        actor.require("decide", f"A budget above ${cap:.2f}")
+    if request.model is not None:
+        agent = registry.agents["forge"]
+        chosen, own = map(RUNTIMES[agent.runtime].resolve_model, (request.model, agent.model))
+        if chosen != own and not PriceList(registry.prices).is_cheaper_sibling(chosen, own):
+            actor.require("decide", f"A model that may cost more than {agent.model}")
 
 
 def fix_key(act: str) -> str:
@@ -136,15 +119,15 @@ def _submit_pull(
     host: RemoteCodeHost,
     options: TicketOptions,
 ) -> Ticket:
-    tickets, number = engine.store.tickets, request.pull
+    tickets, number = engine.store.tickets, request.pr
     if earlier := pulls.find_pull_ticket(engine, tenant, number):
         options.require_same_as(earlier, f"PR {number}")
-        if request.tasks and request.tasks[0].split() != earlier.body.split():
+        if request.task and request.task.split() != earlier.body.split():
             say = f"`openflows say {earlier.id} TEXT`"
             raise InputError(f"PR {number} is already {earlier.id}. To tell it more: {say}.")
         return earlier
     pull = pulls.load_open_pull(host, number)
-    task = parse_task(request.tasks[0]) if request.tasks else None
+    task = parse_task(request.task) if request.task else None
 
     def draft(name: str) -> Ticket:
         ticket = pulls.draft_adoption(engine, tenant, host, pull, request.head, task, name)

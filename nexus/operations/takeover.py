@@ -12,7 +12,8 @@ from harness.runner.engine import Engine
 from harness.runner.ticket_context import TicketContext
 from harness.tickets.change import CheckedOut, HandedBack
 from harness.tickets.ticket import Ticket
-from nexus.operations.requests import Actor, TicketRequest, apply_request, load_ticket
+from nexus.operations.requests import Actor, apply_request, load_ticket
+from nexus.protocol.requests import TicketRequest
 
 
 class HandbackRequest(Record):

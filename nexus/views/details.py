@@ -13,8 +13,9 @@ from harness.tickets.checkpoint import CARRIED, Checkpoint
 from harness.tickets.conclusion import Conclusion
 from harness.tickets.events import PromptStored
 from harness.tickets.ticket import MAX_PATCH_BYTES, Decision, Ticket
+from nexus.protocol.responses import Response, TicketSummary
 from nexus.views.presenters import present, presenter_types
-from nexus.views.summaries import TicketSummary, change_of, summarise
+from nexus.views.summaries import change_of, summarise
 from sentinel.review import Review
 
 
@@ -27,7 +28,7 @@ class PromptView(Record):
     text: str | None = None
 
 
-class TicketDiff(Record):
+class TicketDiff(Response):
     base: str
     head: str
     patch: str | None

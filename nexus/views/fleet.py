@@ -12,6 +12,7 @@ from harness.runner.engine import Engine
 from harness.store.ledger import utc_day
 from harness.tickets.admission import ScheduledStep
 from harness.tickets.ticket import Ticket
+from nexus.protocol.responses import Response
 from nexus.ui import HealthAlert
 from nexus.views.presenters import feature_alerts
 from nexus.views.summaries import open_tickets
@@ -48,7 +49,7 @@ class TenantHealth(Record):
     merge_queue: list[str] = Field(description="Tickets, in their order.")
 
 
-class FleetStatus(Record):
+class FleetStatus(Response):
     leader: str | None
     paused: bool
     workers: list[WorkerPoolStatus]
@@ -92,7 +93,8 @@ class FleetSnapshot:
     @cached_property
     def unserved(self) -> list[ScheduledStep]:
         """Steps that are due, and that no running process would take."""
-        live, due = self.schedule.live_pools, self.schedule.ready.values()
+        live, shows = self.schedule.live_pools, self._store.connection.shows
+        due = (step for step in self.schedule.ready.values() if shows(step.tenant))
         return [s for s in due if s.since <= self.now and not any(pool.accepts(s) for pool in live)]
 
     @cached_property
@@ -100,7 +102,7 @@ class FleetSnapshot:
         schedule = self.schedule
         busy = Counter(slot.pool for slot in schedule.slots.values())
         conflicts = schedule.find_file_conflicts()
-        due = schedule.ready | schedule.slots
+        due, shows = schedule.ready | schedule.slots, self._store.connection.shows
         return FleetStatus(
             leader=self._store.locks.leader() or None,
             paused=schedule.paused,
@@ -110,7 +112,7 @@ class FleetSnapshot:
                     count=pool.workers,
                     busy=busy[pool.name],
                     roles=sorted(pool.limits),
-                    tenants=None if pool.tenants is None else sorted(pool.tenants),
+                    tenants=None if pool.tenants is None else sorted(filter(shows, pool.tenants)),
                 )
                 for pool in sorted(schedule.live_pools, key=lambda pool: (pool.host, pool.name))
                 if pool.workers

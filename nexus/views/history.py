@@ -1,13 +1,11 @@
 """Spend and throughput over time."""
 
-from typing import Literal
-
 from harness.base.record import Record
 from harness.store.ledger import utc_day
 from harness.store.shared import SharedStore
+from nexus.protocol.requests import PeriodUnit
 from nexus.views.summaries import tenant_names
 
-PeriodUnit = Literal["hour", "day"]
 _SPANS = {"hour": (3600, 24), "day": (24 * 3600, 30)}
 
 

@@ -1,48 +1,17 @@
 """Ticket summaries and lists, and the actions that a person can take on a ticket."""
 
 from collections.abc import Sequence
-from typing import Literal
 
-from pydantic import Field
-
-from harness.base.record import Record
 from harness.store.shared import SharedStore
 from harness.store.tickets import Skipped
-from harness.tickets.activity import Activity
 from harness.tickets.change import ChangeState
 from harness.tickets.ticket import QUESTION_FLOW, Ticket
 from nexus.feature import get_catalog
+from nexus.protocol.requests import TicketAction
+from nexus.protocol.responses import TicketSummary
 from nexus.views.presenters import present
 
 FINISHED_SHOWN = 50
-
-TicketAction = Literal[
-    "approve", "reject", "retry", "answer", "cancel", "say", "ask", "pause", "resume"
-]
-
-
-class TicketSummary(Record):
-    id: str
-    title: str
-    state: str
-    reason: str
-    branch: str
-    base: str
-    tenant: str
-    round: int
-    cost_usd: float = Field(description="With its children's.")
-    next: list[str] = Field(description="The commands that move it on, if it waits for a person.")
-    issue: int | None
-    pr_url: str | None
-    host_error: str | None
-    goal: str | None = Field(description="The goal or the discovery that it serves.")
-    parent: str | None
-    caused_by: str
-    waits_for: tuple[str, ...]
-    version: int = Field(description="Grows with every event. A decision names the one it saw.")
-    created: float = Field(description="Seconds since 1970, like every time here.")
-    updated: float
-    activity: Activity | None = Field(description="What its step is doing, while that runs.")
 
 
 def summarise(store: SharedStore, tickets: Sequence[Ticket]) -> list[TicketSummary]:
@@ -76,6 +45,10 @@ def open_tickets(
 ) -> list[Ticket]:
     found = (ticket for tenant in tenants for ticket in store.tickets.open(tenant, skipped))
     return sorted(found, key=lambda ticket: ticket.number)
+
+
+def list_waiting(store: SharedStore) -> list[Ticket]:
+    return [t for t in open_tickets(store, tenant_names(store)) if t.waits_for_a_person]
 
 
 def latest_finished(

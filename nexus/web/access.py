@@ -7,14 +7,17 @@ from fastapi import Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import RedirectResponse
 
+from harness.base.scopes import SCOPES, narrower
 from harness.base.text import one_line
 from harness.store.connection import StoreError
 from harness.store.shared import SharedStore
+from nexus.operations.requests import Actor
+from nexus.protocol.operations import SCOPE_HEADER
 from nexus.web.addresses import URL_VARIABLE, HttpListener, split_address
 from nexus.web.errors import error_response, handle_error
 from nexus.web.rendering import CONTENT_POLICY
 
-MAX_BODY_BYTES = 128 * 1024
+MAX_BODY_BYTES = 512 * 1024  # the longest task, with every character escaped
 # These tell nothing, or check a signature of their own, so any name may lead to them.
 _PUBLIC_PATHS = ("/healthz", "/readyz", "/webhook")
 _COOKIE_SECONDS = 400 * 24 * 3600  # the most that browsers allow; the token expires by itself
@@ -65,7 +68,11 @@ class AccessMiddleware:
             return error_response(request, 401, f"{why} `openflows token add NAME` makes one.")
         if linked:
             return self._log_in(request, token)
-        request.state.person = grant.name
+        asked = request.headers.get(SCOPE_HEADER, grant.scope)
+        if asked not in SCOPES:
+            return error_response(request, 400, f"{SCOPE_HEADER} takes {', '.join(SCOPES)}.")
+        tenants = None if grant.tenants is None else frozenset(grant.tenants)
+        request.state.actor = Actor(grant.name, scope=narrower(grant.scope, asked), tenants=tenants)
         return None if is_read else self._check_write(request, by_cookie=not bearer)
 
     def _check_write(self, request: Request, *, by_cookie: bool) -> Response | None:

@@ -1,138 +1,94 @@
-"""The JSON API. Within one version, fields and routes are only ever added."""
+"""The JSON API, with a route for each operation. Within a version, things are only ever added."""
 
-from typing import Annotated, Any
+from collections.abc import Callable
+from inspect import Parameter, Signature, cleandoc
+from typing import Annotated, Any, get_type_hints
 
-from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi import APIRouter, Depends, Path, Query, Request, Response
 from fastapi.security import HTTPBearer
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, create_model
 
-from harness.base.errors import InputError, NotFoundError
+from harness.base.errors import NotFoundError
 from harness.base.record import Record
-from harness.runner.command import MAX_NOTE_CHARACTERS
 from harness.runner.engine import Engine
-from harness.tickets.events import JournalEntry
-from nexus.operations.requests import Actor, TicketRequest
-from nexus.operations.table import DECISIONS, TICKET_OPERATIONS
-from nexus.views.details import TicketDetails, TicketDetailsReader, TicketDiff, details_model
-from nexus.views.fleet import FleetSnapshot, FleetStatus
-from nexus.views.history import PeriodUnit, UsagePeriod, usage_history
-from nexus.views.summaries import TicketAction, TicketSummary, current_tickets, summarise
-
-ROOT = "/api/v1"
-
-
-class TicketsResponse(Record):
-    tickets: list[TicketSummary]
-
-
-class JournalResponse(Record):
-    entries: list[JournalEntry]
-
-
-class AttemptLogChunk(Record):
-    attempt: int
-    step: str
-    text: str
-
-
-class LogResponse(Record):
-    chunks: list[AttemptLogChunk]
-    after: str = Field(description="Send this to get what follows.")
-
-
-class HistoryResponse(Record):
-    periods: list[UsagePeriod]
-
-
-class ActionRequest(Record):
-    model_config = ConfigDict(defer_build=False)  # FastAPI warns of a body that is built late
-
-    version: int | None = Field(
-        default=None,
-        description="The ticket's, as it was seen. `approve`, `reject`, `answer` and `retry` need "
-        "it. With it, any action is refused if the ticket has changed since.",
-    )
-    notes: str = Field(
-        default="",
-        max_length=MAX_NOTE_CHARACTERS,
-        description="For `approve` and `reject`; the text of `answer`, `say` and `ask`.",
-    )
-    fresh: bool = Field(default=False, description="For `retry`: ignore cached results.")
+from nexus.operations.dispatch import list_operations, load_function, perform
+from nexus.protocol.operations import API_ROOT, Operation
+from nexus.views.details import TicketDetails, TicketDetailsReader, details_model
 
 
 class ErrorResponse(Record):
     detail: str
 
 
+class _RequestBody(Record):
+    model_config = ConfigDict(defer_build=False)  # FastAPI warns of a model that is built late
+
+
 def build_router(engine: Engine) -> APIRouter:
-    store = engine.store
     errors: dict[int | str, Any] = {"4XX": {"model": ErrorResponse}, 503: {"model": ErrorResponse}}
     described = [Depends(HTTPBearer(auto_error=False))]  # it is `access` that checks it
-    routes = APIRouter(prefix=ROOT, dependencies=described, responses=errors)
+    routes = APIRouter(prefix=API_ROOT, dependencies=described, responses=errors)
 
-    @routes.get("/tickets")
-    def list_tickets(tenant: str = "") -> TicketsResponse:
-        """The open ones, and the latest 50 that have finished."""
-        return TicketsResponse(tickets=summarise(store, current_tickets(store, tenant)))
-
-    @routes.get("/tickets/{id}", response_model=details_model())
-    def get_ticket(id: str, prompts: bool = False) -> TicketDetails:
-        """As `openflows show --json`. What retention has dropped is null."""
-        return TicketDetailsReader(store, store.tickets.get(id)).details(with_prompts=prompts)
-
-    @routes.get("/tickets/{id}/diff")
-    def get_diff(id: str) -> TicketDiff:
-        """Of the commits that were last saved, up to 512 KiB."""
-        return TicketDetailsReader(store, store.tickets.get(id)).diff()
+    for operation in list_operations():
+        function = load_function(operation)
+        gives = get_type_hints(function)["return"]
+        routes.add_api_route(
+            operation.path,
+            _build_endpoint(engine, operation),
+            methods=[operation.method],
+            name=function.__name__,
+            description=f"{cleandoc(function.__doc__ or '')}\n\nScope: `{operation.scope}`.",
+            response_model=details_model() if gives is TicketDetails else gives,
+        )
 
     @routes.get(
         "/tickets/{id}/pictures/{name}",
         response_class=Response,
         responses={200: {"content": {"image/png": {}}}},
     )
-    def get_picture(id: str, name: str) -> Response:
+    def get_picture(id: str, name: str, request: Request) -> Response:
         """A screenshot that a goal's `account` names."""
+        store = engine.limited_to(request.state.actor.tenants).store
         if (content := TicketDetailsReader(store, store.tickets.get(id)).picture(name)) is None:
             raise NotFoundError("That picture is not kept.")
         return Response(content, media_type="image/png")
 
-    @routes.get("/tickets/{id}/journal")
-    def get_journal(id: str) -> JournalResponse:
-        return JournalResponse(entries=store.journal.read(store.tickets.get(id)))
-
-    @routes.get("/tickets/{id}/log")
-    def get_log(
-        id: str, after: Annotated[str, Query(pattern=r"^[0-9]{1,18}-[0-9]{1,18}$")] = "0-0"
-    ) -> LogResponse:
-        """Some of what follows `after`. There are no chunks once there is no more."""
-        read = store.logs.read(store.tickets.get(id), after)
-        chunks = [AttemptLogChunk(attempt=c.fence, step=c.step, text=c.text) for c in read]
-        return LogResponse(chunks=chunks, after=read[-1].position if read else after)
-
-    @routes.post("/tickets/{id}/{action}")
-    def decide(
-        id: str, action: TicketAction, body: ActionRequest, request: Request
-    ) -> TicketSummary:
-        """It is recorded under the token's name. The workers do what follows, such as a merge.
-
-        `ask` gives a new ticket, which ends with the answer as its `reason`.
-        """
-        if body.version is None and action in DECISIONS:
-            raise InputError(
-                f"Send the `version` of {store.tickets.get(id).id} that this is about."
-            )
-        asked = TicketRequest(ticket=id, version=body.version, text=body.notes, fresh=body.fresh)
-        ticket = TICKET_OPERATIONS[action](engine, Actor(request.state.person), asked)
-        return summarise(store, [ticket])[0]
-
-    @routes.get("/fleet")
-    def get_fleet() -> FleetStatus:
-        """The workers, the steps that are due, and each tenant's merge queue."""
-        return FleetSnapshot(engine).fleet
-
-    @routes.get("/history")
-    def get_history(by: PeriodUnit = "day", tenant: str = "") -> HistoryResponse:
-        """Merges and spend in each of the latest 24 hours or 30 days, in UTC."""
-        return HistoryResponse(periods=usage_history(store, by, tenant))
-
     return routes
+
+
+def _build_endpoint(engine: Engine, operation: Operation[Any, Any]) -> Callable[..., Response]:
+    """Of its request's fields, those that the path lacks are the query, or else the body."""
+
+    def endpoint(http: Request, body: Record | None = None, **named: object) -> Response:
+        request = operation.request.model_validate(dict(body or {}) | named)
+        given = perform(operation, engine, http.state.actor, request)
+        return Response(given.model_dump_json(), media_type="application/json")
+
+    fields: dict[str, Any] = dict(operation.request.model_fields)
+    in_path = {name: fields.pop(name) for name in operation.path_fields}
+    kinds: dict[str, Any] = {"http": Request}
+    kinds |= {
+        name: Annotated[f.annotation, Path(description=f.description)]
+        for name, f in in_path.items()
+    }
+    defaults = {}
+    if operation.method == "GET":
+        for name, field in fields.items():
+            kinds[name] = Annotated[
+                field.rebuild_annotation(), Query(description=field.description)
+            ]
+            defaults[name] = Parameter.empty if field.is_required() else field.default
+    elif fields:
+        rest: dict[str, Any] = {name: (field.annotation, field) for name, field in fields.items()}
+        kinds["body"] = create_model(operation.request.__name__, __base__=_RequestBody, **rest)
+    parameters = (
+        Parameter(
+            name,
+            Parameter.KEYWORD_ONLY,
+            annotation=kind,
+            default=defaults.get(name, Parameter.empty),
+        )
+        for name, kind in kinds.items()
+    )
+    endpoint.__signature__ = Signature(list(parameters))  # type: ignore[attr-defined]
+    return endpoint

@@ -5,12 +5,12 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse
 from starlette.exceptions import HTTPException
 
-from harness.base.errors import InputError, NotAllowedError, NotFoundError
+from harness.base.errors import ForbiddenError, InputError, NotAllowedError, NotFoundError
 from harness.base.text import one_line
 from harness.store.connection import StoreError
 from nexus.web.rendering import render
 
-_STATUSES = {NotFoundError: 404, InputError: 422, NotAllowedError: 409}
+_STATUSES = {ForbiddenError: 403, NotFoundError: 404, InputError: 422, NotAllowedError: 409}
 
 
 def error_response(request: Request, status: int, detail: str) -> Response:

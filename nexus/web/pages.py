@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import FileResponse, HTMLResponse
 
 from harness.base.record import digest
@@ -13,6 +13,8 @@ from harness.tickets.change import ChangeState, review_subject
 from harness.tickets.story import SignOff
 from harness.tickets.ticket import BLOCKED, Ticket
 from nexus.daemon.notifier import NOTIFY_VARIABLE, failing_url_numbers
+from nexus.protocol.requests import TicketAction
+from nexus.protocol.responses import TicketSummary
 from nexus.ui import BoardPage, TicketPresenter
 from nexus.views import summaries
 from nexus.views.details import TicketDetailsReader
@@ -23,6 +25,7 @@ from nexus.web.diffs import render_diff
 from nexus.web.rendering import STATIC, add_template_folders, render
 from sentinel.reports import content
 
+_MENU = {"board": "/", "inbox": "/inbox", "fleet": "/fleet", "spend": "/spend"}
 _LANES = {
     "Queued": ["queued"],
     "Planning": ["planning"],
@@ -39,7 +42,7 @@ PageLoader = Callable[[FleetSnapshot], Variables]
 
 class BoardCard(NamedTuple):
     ticket: Ticket
-    summary: summaries.TicketSummary
+    summary: TicketSummary
     view: TicketPresenter
 
     @property
@@ -52,18 +55,22 @@ class BoardCard(NamedTuple):
         return story.pending_sign_offs(review_subject(self.ticket)) if story else []
 
     @property
-    def actions(self) -> list[summaries.TicketAction]:
+    def actions(self) -> list[TicketAction]:
         return summaries.available_actions(self.ticket)
 
 
 class BoardPages:
-    def __init__(self, engine: Engine) -> None:
-        self._engine, self._store = engine, engine.store
-        self._menu = {"board": "/", "inbox": "/inbox", "fleet": "/fleet", "spend": "/spend"}
+    """For one request. They show only the tenants that its token is for."""
 
-    def respond(self, request: Request, name: str, load: PageLoader) -> Response:
-        snapshot, menu = FleetSnapshot(self._engine), self._menu
-        common = {"page": name, "person": request.state.person, "snapshot": snapshot, "menu": menu}
+    def __init__(self, engine: Engine, request: Request) -> None:
+        self._request, self._actor = request, request.state.actor
+        self._engine = engine.limited_to(self._actor.tenants)
+        self._store = self._engine.store
+
+    def respond(self, name: str, load: PageLoader) -> Response:
+        snapshot, request = FleetSnapshot(self._engine), self._request
+        menu = _MENU | {page.name: page.path for page in _feature_pages() if "{" not in page.path}
+        common = {"page": name, "person": self._actor.name, "snapshot": snapshot, "menu": menu}
         variables = common | {"tenant": ""} | load(snapshot)
         warnings = [alert.text for alert in find_alerts(snapshot)]
         for number in failing_url_numbers(self._engine):
@@ -74,14 +81,9 @@ class BoardPages:
             return Response(status_code=304, headers={"ETag": tag})
         return HTMLResponse(html, headers={"ETag": tag})
 
-    def route_feature_page(self, routes: APIRouter, page: BoardPage) -> None:
-        if "{" not in page.path:
-            self._menu[page.name] = page.path
-
-        @routes.get(page.path)
-        def feature_page(request: Request, tenant: str = "") -> Response:
-            given = request.path_params or {"tenant": tenant}
-            return self.respond(request, page.name, lambda _: page.load(self._engine, given))
+    def feature_page(self, page: BoardPage, tenant: str) -> Response:
+        given = self._request.path_params or {"tenant": tenant}
+        return self.respond(page.name, lambda _: page.load(self._engine, given))
 
     def board(self, snapshot: FleetSnapshot, tenant: str) -> Variables:
         names = summaries.tenant_names(self._store, tenant)
@@ -137,38 +139,55 @@ class BoardPages:
         return list(map(BoardCard, tickets, found, map(present, tickets)))
 
 
-def build_router(engine: Engine) -> APIRouter:
-    routes, pages = APIRouter(), BoardPages(engine)
+async def _open_pages(request: Request) -> BoardPages:
+    return BoardPages(request.app.state.engine, request)
+
+
+Pages = Annotated[BoardPages, Depends(_open_pages)]
+
+
+def _feature_pages() -> list[BoardPage]:
+    return [page for ui in feature_uis() for page in ui.pages]
+
+
+def build_router() -> APIRouter:
+    routes = APIRouter()
 
     @routes.get("/")
-    def board(request: Request, tenant: str = "") -> Response:
-        return pages.respond(request, "board", lambda snapshot: pages.board(snapshot, tenant))
+    def board(pages: Pages, tenant: str = "") -> Response:
+        return pages.respond("board", lambda snapshot: pages.board(snapshot, tenant))
 
     @routes.get("/inbox")
-    def inbox(request: Request, tenant: str = "") -> Response:
-        return pages.respond(request, "inbox", lambda snapshot: pages.inbox(snapshot, tenant))
+    def inbox(pages: Pages, tenant: str = "") -> Response:
+        return pages.respond("inbox", lambda snapshot: pages.inbox(snapshot, tenant))
 
     @routes.get("/fleet")
-    def fleet(request: Request) -> Response:
-        return pages.respond(request, "fleet", lambda _: {})
+    def fleet(pages: Pages) -> Response:
+        return pages.respond("fleet", lambda _: {})
 
     @routes.get("/spend")
-    def spend(request: Request, tenant: str = "") -> Response:
-        return pages.respond(request, "spend", lambda _: pages.spend(tenant))
+    def spend(pages: Pages, tenant: str = "") -> Response:
+        return pages.respond("spend", lambda _: pages.spend(tenant))
 
     @routes.get("/tickets/{name}")
     def ticket(
-        request: Request,
+        pages: Pages,
         name: str,
         tab: Literal["overview", "diff", "timeline", "prompts", "log"] = "overview",
     ) -> Response:
-        return pages.respond(request, "ticket", lambda snapshot: pages.ticket(snapshot, name, tab))
+        return pages.respond("ticket", lambda snapshot: pages.ticket(snapshot, name, tab))
 
     @routes.get("/static/{name}")
     def static(name: Literal["board.js", "icon.svg"]) -> Response:
         return FileResponse(STATIC / name)
 
     add_template_folders(ui.template_folder for ui in feature_uis() if ui.template_folder)
-    for page in (page for ui in feature_uis() for page in ui.pages):
-        pages.route_feature_page(routes, page)
+
+    def route_feature_page(page: BoardPage) -> None:
+        @routes.get(page.path)
+        def feature_page(pages: Pages, tenant: str = "") -> Response:
+            return pages.feature_page(page, tenant)
+
+    for page in _feature_pages():
+        route_feature_page(page)
     return routes

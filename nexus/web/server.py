@@ -10,6 +10,7 @@ from harness.base.errors import OpenFlowsError
 from harness.runner.engine import Engine
 from harness.store.connection import StoreError
 from nexus.daemon.worker import build_validators
+from nexus.protocol.operations import API_ROOT
 from nexus.web import access, api, metrics, pages, webhooks
 from nexus.web.addresses import HttpListener
 from nexus.web.errors import handle_error
@@ -35,17 +36,18 @@ def build_app(engine: Engine, http: HttpListener) -> FastAPI:
     app = FastAPI(
         title="OpenFlows",
         version="1",
-        openapi_url=f"{api.ROOT}/openapi.json",
+        openapi_url=f"{API_ROOT}/openapi.json",
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
     )
+    app.state.engine = engine
     app.middleware("http")(access.AccessMiddleware(engine.store, http))
     for kind in OpenFlowsError, StoreError, HTTPException, RequestValidationError:
         app.add_exception_handler(kind, handle_error)
     app.include_router(api.build_router(engine))
     for routes in (
-        pages.build_router(engine),
+        pages.build_router(),
         webhooks.build_router(engine),
         metrics.build_router(engine),
     ):

@@ -298,3 +298,19 @@ def test_taking_a_ticket_over(world, reader):
 
     assert reader.types() == [0, 0, 0]
     assert world.run().states == ["merged"]
+
+
+@example("remote", "export OPENFLOWS_URL")
+def test_a_client_of_a_server(world, reader):
+    world.play("Accept weeks in durations", **Feature("weeks").play)
+    world.openflows("tenant", "add", "repo")
+    with serving(world) as board:
+        login = {"https://openflows.example.com": board.url, "TOKEN=...": f"TOKEN={board.token}"}
+        assert reader.types(login) == [0, 3, 0, 0]
+        assert world.states() == ["merged"]
+
+
+@example("remote", "--scope submit")
+def test_a_token_for_one_tenant(world, reader):
+    world.openflows("tenant", "add", "repo", "--name=shop")
+    assert reader.types() == [0]

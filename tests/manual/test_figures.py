@@ -20,10 +20,10 @@ from harness.tickets.ticket import (
     Ticket,
 )
 from harness.workspaces import clones
-from nexus.cli.summaries import exit_status
 from nexus.features.discovery import intake as discoveries
 from nexus.features.discovery.documents import stories
 from nexus.intake import submission
+from nexus.views.progress import exit_status
 from sentinel import critic
 from tests.manual.reference import rows
 

@@ -18,6 +18,7 @@ from nexus.daemon.startup import open_engine
 from nexus.feature import Feature
 from nexus.intake import submission
 from nexus.intake.tenants import RepositoryRef, bind_tenant
+from nexus.protocol.tasks import parse_task
 from nexus.registration import register
 
 repository, term = sys.argv[1:]
@@ -64,9 +65,7 @@ features = [*load_catalog().extensions, Feature(flows=[GLOSSARY], steps=[DEFINE]
 register(lambda: build_catalog(features))
 with open_engine(settings) as engine:
     tenant, host, _ = bind_tenant(engine.store, settings, RepositoryRef.parse(repository, {}))
-    ticket = submission.submit_ticket(
-        engine, tenant, host, submission.parse_task(term), "me", flow="glossary"
-    )
+    ticket = submission.submit_ticket(engine, tenant, host, parse_task(term), "me", flow="glossary")
     [waiting] = run_until_idle(engine, [ticket], lambda entries, tickets: None)
     decision = Decision(
         gate="wording", subject=waiting.gate.subject, actor="me", outcome="approve", person=True

@@ -24,10 +24,10 @@ from nexus.cli.init.output import print_commands, print_summary
 from nexus.cli.init.trial import AccessDeclinedError, ConfigTrial, TrialFailedError
 from nexus.cli.options import Repo
 from nexus.cli.terminal import say
-from nexus.intake.submission import TicketOptions
 from nexus.onboarding.config_file import EXAMPLE, amend_text, render_config, render_diff
 from nexus.onboarding.summary import TrialResults
 from nexus.onboarding.toolchains import list_missing_programs, required_programs
+from nexus.protocol.tasks import check_budget
 
 _AGAIN = "run `openflows init` again"
 
@@ -46,7 +46,7 @@ def init(
     ] = None,
 ) -> int:
     settings, root = env.load_settings(), find_repo_root(repo)
-    budget = TicketOptions.parse(None, budget).budget_usd
+    check_budget(budget)
     if Git(root)("rev-parse", "--is-bare-repository") == "true":
         raise InputError(f"{root} is a bare repository. Run `openflows init` in a clone of it.")
     registry = load_registry(settings)

@@ -28,7 +28,7 @@ from nexus.features.discovery.stories.environment import build_probe_argv
 from nexus.features.discovery.stories.release import ReleaseState, make_deploy_step
 from nexus.features.probes import to_check
 from nexus.intake.children import draft_child, submit_child
-from nexus.intake.submission import TaskText
+from nexus.protocol.tasks import TaskText
 from sentinel.steps import VERIFY
 
 _DOCS_TEMPLATE = PromptTemplate(

@@ -12,7 +12,8 @@ from harness.base.errors import InputError, NotAllowedError
 from harness.runner.engine import Engine
 from harness.tickets.ticket import Ticket
 from nexus.cli import env, summaries, terminal
-from nexus.cli.foreground import INTERRUPTED, clean_up, run_tickets
+from nexus.cli.foreground import clean_up, run_tickets
+from nexus.cli.main import INTERRUPTED
 from nexus.cli.options import Base, Budget, Json, RepoOrUrl
 from nexus.daemon.pool import check_ready
 from nexus.daemon.startup import open_engine
@@ -21,10 +22,12 @@ from nexus.features.discovery.documents.base import Level, Mode
 from nexus.features.discovery.intake import DiscoverRequest, read_sources, start_or_resume
 from nexus.features.discovery.linear.sync_loop import TrackerSyncLoop
 from nexus.features.discovery.state.report import DiscoveryReport
-from nexus.intake.submission import parse_task
 from nexus.intake.tenants import RepositoryRef, bind_tenant
 from nexus.operations import decisions
-from nexus.operations.requests import Actor, TicketRequest
+from nexus.operations.requests import Actor
+from nexus.protocol.requests import TicketRequest
+from nexus.protocol.tasks import parse_task
+from nexus.views.progress import top_level_tickets
 from nexus.views.summaries import summarise
 
 
@@ -80,7 +83,7 @@ def discover(
         else:
             presenter.print_progress(summary)
             terminal.say()
-            summaries.print_tickets(engine.store, summaries.top_level_tickets(family), json=False)
+            summaries.print_tickets(engine.store, top_level_tickets(family), json=False)
         clean_up(engine, status)
         return status
 
@@ -119,11 +122,11 @@ def _ask_for_decision(engine: Engine, ticket: Ticket) -> Ticket | None:
 
 def _decide(engine: Engine, ticket: Ticket, reply: str) -> Ticket:
     actor, subject = Actor(env.current_user()), ticket.gate.subject if ticket.gate else ""
-    request = TicketRequest(ticket=ticket.id, subject=subject, text=reply)
+    request = TicketRequest(id=ticket.id, subject=subject, notes=reply)
     if ticket.asks_a_question:
         return decisions.answer(engine, actor, request)
     if reply.lower() in ("y", "yes"):
-        return decisions.approve(engine, actor, request.replace(text=""))
+        return decisions.approve(engine, actor, request.replace(notes=""))
     if len(reply.split()) == 1:  # a slip would cost a new version
         raise InputError("Say what should change, in more than one word.")
     return decisions.reject(engine, actor, request)

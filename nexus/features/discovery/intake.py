@@ -21,8 +21,9 @@ from nexus.features.discovery.state.artifact_specs import FIXED_SPECS, PHASE_STA
 from nexus.features.discovery.state.artifact_store import ArtifactDraft, ArtifactStore
 from nexus.features.discovery.state.gates import RELEASE
 from nexus.features.discovery.state.records import DiscoveryState
-from nexus.intake.submission import TaskText, draft_ticket
+from nexus.intake.submission import draft_ticket
 from nexus.intake.tenants import TenantBinding, reject_library_tenant
+from nexus.protocol.tasks import TaskText
 
 MAX_SOURCE_BYTES, MAX_SOURCES = 1 << 20, 100
 _DEFAULT_STATE = DiscoveryState(level="beta", mode="standard")

@@ -12,7 +12,7 @@ from nexus.features.goals import state
 from nexus.features.goals.schemas import TicketGraph
 from nexus.features.goals.state import CRITIQUE, SUBPLAN, GoalState
 from nexus.intake.children import draft_child, reserve_child_ids, submit_child
-from nexus.intake.submission import TaskText
+from nexus.protocol.tasks import TaskText
 
 CHILD_TEMPLATE = PromptTemplate("goal/child.md", {"goal": GoalState, "root": Ticket})
 

@@ -8,7 +8,8 @@ import typer
 from harness.runner.engine import Engine
 from harness.tickets.ticket import Ticket
 from nexus.cli import env, summaries, terminal
-from nexus.cli.foreground import INTERRUPTED, clean_up, run_tickets
+from nexus.cli.foreground import clean_up, run_tickets
+from nexus.cli.main import INTERRUPTED
 from nexus.cli.options import Base, Budget, Json, RepoOrUrl
 from nexus.daemon.pool import check_ready
 from nexus.daemon.startup import open_engine
@@ -16,10 +17,12 @@ from nexus.features.goals import presenter
 from nexus.features.goals.intake import GoalRequest, submit_goal, submit_tweak
 from nexus.features.goals.report import build_goal_report
 from nexus.features.goals.state import CRITIQUE
-from nexus.intake.submission import parse_task
 from nexus.intake.tenants import RepositoryRef, bind_tenant
 from nexus.operations import decisions
-from nexus.operations.requests import Actor, TicketRequest
+from nexus.operations.requests import Actor
+from nexus.protocol.requests import TicketRequest
+from nexus.protocol.tasks import parse_task
+from nexus.views.progress import top_level_tickets
 from nexus.views.summaries import summarise
 
 _YES, _NO = ("y", "yes"), ("n", "no")
@@ -84,7 +87,7 @@ def _run_goal(engine: Engine, goal: Ticket, json: bool) -> int:
     else:
         presenter.print_progress(report)
         terminal.say()
-        summaries.print_tickets(engine.store, summaries.top_level_tickets(family), json=False)
+        summaries.print_tickets(engine.store, top_level_tickets(family), json=False)
     clean_up(engine, status)
     return status
 
@@ -102,6 +105,6 @@ def _ask_about_plan(engine: Engine, goal: Ticket) -> Ticket | None:
     if not reply or reply.lower() in _NO:
         return None
     is_yes = reply.lower() in _YES
-    request = TicketRequest(ticket=goal.id, version=goal.version, text="" if is_yes else reply)
+    request = TicketRequest(id=goal.id, version=goal.version, notes="" if is_yes else reply)
     decide = decisions.approve if is_yes else decisions.reject
     return decide(engine, Actor(env.current_user()), request)

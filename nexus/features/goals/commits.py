@@ -23,7 +23,7 @@ from nexus.features.goals.report import build_public_report
 from nexus.features.goals.state import GoalCommitStarted, GoalConcluded, GoalState, is_goal
 from nexus.host_sync.redaction import details_hint
 from nexus.intake.children import draft_child, reserve_child_ids, submit_child
-from nexus.intake.submission import TaskText
+from nexus.protocol.tasks import TaskText
 from sentinel.review import Review
 from sentinel.steps import VERIFY
 

@@ -13,8 +13,9 @@ from harness.runner.engine import Engine, load_active_library
 from harness.tickets.events import Submitted
 from harness.tickets.ticket import UNBORN, Ticket
 from nexus.features.goals.state import DELIVERED, GOAL, TWEAK, GoalState, is_goal
-from nexus.intake.submission import TaskText, draft_ticket
+from nexus.intake.submission import draft_ticket
 from nexus.intake.tenants import TenantBinding, reject_library_tenant
+from nexus.protocol.tasks import TaskText
 
 # A tweak has 45 minutes. The rest is for the reconciler to see the deadline, and for the report.
 TWEAK_MINUTES = 43

@@ -12,6 +12,7 @@ from harness.tickets.ticket import Ticket
 from nexus.cli import terminal
 from nexus.features.goals.delivery_text import format_time_split
 from nexus.features.goals.graph_layout import lay_out_graphs
+from nexus.features.goals.operations import BUILD
 from nexus.features.goals.report import GoalProgressReport, build_goal_report, describe_plan
 from nexus.features.goals.state import GOAL, TWEAK, GoalState, is_goal
 from nexus.ui import FeatureUi, TicketPresenter
@@ -111,6 +112,7 @@ def _graph_lines(report: GoalProgressReport) -> Iterator[Text]:
 
 UI = FeatureUi(
     demos={"goal": f"{__package__}.demo:run_goal_demo"},
+    operations=[BUILD],
     presenters={GOAL: GoalPresenter, TWEAK: GoalPresenter},
     template_folder=Path(__file__).with_name("templates"),
     print_status=_print_status,

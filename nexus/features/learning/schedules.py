@@ -23,7 +23,8 @@ from nexus.daemon.processes import ProcessTarget
 from nexus.features.learning.benchmark.cases import draft_run
 from nexus.features.learning.benchmark.suite_loader import find_suite
 from nexus.features.learning.lessons import triggers
-from nexus.intake.submission import draft_ticket, parse_task, submit_once
+from nexus.intake.submission import draft_ticket, submit_once
+from nexus.protocol.tasks import parse_task
 
 SKIPPED = "skipped"
 _FIELDS = (

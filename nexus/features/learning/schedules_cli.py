@@ -17,8 +17,8 @@ from nexus.features.learning import schedules
 from nexus.features.learning.benchmark.suite_loader import find_suite
 from nexus.features.learning.library.active_version import bind_library
 from nexus.features.learning.schedules import list_schedules
-from nexus.intake.submission import parse_task
 from nexus.intake.tenants import TENANT_NAME, resolve_tenant
+from nexus.protocol.tasks import parse_task
 from nexus.views.summaries import tenant_names
 
 _TIME_FORMAT = "%a %Y-%m-%d %H:%M"

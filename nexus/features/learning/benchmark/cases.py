@@ -28,7 +28,8 @@ from nexus.features.learning.benchmark.runs import (
 )
 from nexus.features.learning.library.active_version import MAIN
 from nexus.intake.children import reserve_child_ids, submit_child
-from nexus.intake.submission import draft_ticket, parse_task
+from nexus.intake.submission import draft_ticket
+from nexus.protocol.tasks import parse_task
 
 _FOLDER = "bench"
 

@@ -24,7 +24,8 @@ from harness.store.shared import SharedStore, open_store
 from harness.tickets.events import Submitted
 from harness.workspaces.clones import WorkspaceCloneFactory
 from nexus.cli import env, summaries, terminal
-from nexus.cli.foreground import INTERRUPTED, clean_up, run_tickets
+from nexus.cli.foreground import clean_up, run_tickets
+from nexus.cli.main import INTERRUPTED
 from nexus.cli.options import Base, Config, Json, Repo
 from nexus.daemon.pool import check_ready
 from nexus.daemon.startup import open_engine

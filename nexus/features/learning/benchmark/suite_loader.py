@@ -18,7 +18,7 @@ from harness.prompts.snapshot import list_files
 from harness.store.shared import SharedStore
 from harness.store.tenant_records import BenchmarkCase, BenchmarkSuite
 from nexus.features.learning.library.active_version import find_library_tenant
-from nexus.intake.submission import parse_task
+from nexus.protocol.tasks import parse_task
 
 SUITE_FILE, STANDARD_SUITE = "suite.toml", "standard"
 MAX_CASES, MAX_FILES, MAX_BYTES = 100, 5000, 16 << 20

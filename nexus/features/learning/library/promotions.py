@@ -15,7 +15,8 @@ from harness.tickets.change import ChangeState
 from harness.tickets.tenant import Tenant
 from harness.tickets.ticket import NEXUS_ROLE, Ticket
 from nexus.features.learning.library.active_version import find_library_tenant
-from nexus.intake.submission import TaskText, draft_ticket, submit_once
+from nexus.intake.submission import draft_ticket, submit_once
+from nexus.protocol.tasks import TaskText
 
 PROMOTION_TEMPLATE = PromptTemplate(
     "upkeep/promotion.md", {"script": SavedScript, "duplicates": list[SavedScript], "tenant": str}

@@ -9,7 +9,7 @@ from harness.tickets.change import ChangeState, review_subject
 from harness.tickets.ticket import Decision, SavedCommits, Ticket
 from harness.tickets.transition import apply_event
 from nexus.changes.transitions.common import is_cleared, update_change
-from nexus.cli.summaries import exit_status
+from nexus.views.progress import exit_status
 from nexus.views.summaries import next_commands
 from tests.catalog import CHANGE
 

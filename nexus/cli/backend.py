@@ -1,0 +1,22 @@
+"""Where a command's operations are performed: in this process, or on a server."""
+
+from contextlib import AbstractContextManager, closing
+
+from harness.base.scopes import Scope
+from nexus.cli import env
+from nexus.cli.client import Backend
+
+
+def open_backend(scope: Scope = "decide") -> AbstractContextManager[Backend]:
+    """Only the one that is used is imported: a client has no use for the store's code."""
+    backend: Backend
+    if url := env.get_server_url():
+        from nexus.cli.remote import RemoteBackend
+
+        backend = RemoteBackend(url, scope)
+    else:
+        settings = env.load_settings()
+        from nexus.cli.local import LocalBackend
+
+        backend = LocalBackend(settings, scope)
+    return closing(backend)

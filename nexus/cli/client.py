@@ -1,0 +1,51 @@
+"""What a command needs of whoever performs its operations, and how it prints their results."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from nexus.cli import terminal
+from nexus.protocol.operations import RENDER, Client
+from nexus.protocol.requests import TextRequest
+from nexus.protocol.responses import ActionResponse, TicketSummary
+
+
+class NamedRepository(NamedTuple):
+    """As the command's options give it."""
+
+    repo: str
+    base: str = ""
+    config: Path | None = None
+
+
+class Backend(Client, Protocol):
+    """A client, and what only a command needs: to find its repository, and to see work through."""
+
+    def find_tenant(self, repository: NamedRepository, *, for_new_work: bool) -> str: ...
+
+    def require_agents(self) -> None:
+        """Raise before anything is filed, if the work could not be done."""
+
+    def run(self, tenant: str, tickets: Sequence[str], json: bool) -> int:
+        """Show progress until each ends or needs a person, report, and return the exit status."""
+
+    def follow_up(self, ticket: ActionResponse, json: bool) -> int:
+        """Report on an action, once the pause, merge or release that it leads to is done."""
+
+    def close(self) -> None: ...
+
+
+def print_view(client: Client, request: TextRequest) -> None:
+    screen = terminal.Screen.measure()
+    fitted = request.replace(
+        width=screen.width, color=screen.has_color, utc_offset=screen.utc_offset
+    )
+    terminal.print_captured(client.call(RENDER, fitted).text)
+
+
+def print_tickets(client: Client, tickets: Sequence[TicketSummary], json: bool) -> None:
+    if json:
+        fields = set(TicketSummary.model_fields)
+        terminal.print_json({"tickets": [ticket.model_dump(include=fields) for ticket in tickets]})
+    else:
+        print_view(client, TextRequest(view="summary", tickets=tuple(t.id for t in tickets)))

@@ -1,0 +1,127 @@
+"""Perform a command's operations in this process, which also does the work that they start."""
+
+import sys
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack
+from functools import cached_property
+
+from harness.base.errors import PlatformError
+from harness.base.scopes import Scope
+from harness.base.settings import Settings
+from harness.config.registry import build_registry
+from harness.runner.engine import Engine
+from harness.store.shared import SharedStore, open_store
+from harness.tickets.ticket import NEXUS_ROLE, Ticket
+from nexus.cli import env, summaries, terminal
+from nexus.cli.client import NamedRepository
+from nexus.cli.foreground import clean_up, run_and_report
+from nexus.daemon.pool import check_ready
+from nexus.daemon.reconciler import reconcile
+from nexus.daemon.startup import RegistryReloader, start_engine
+from nexus.feature import get_catalog
+from nexus.host_sync import poller
+from nexus.intake.tenants import RepositoryRef, bind_tenant, find_tenant
+from nexus.operations.dispatch import perform
+from nexus.operations.requests import Actor
+from nexus.protocol.operations import PAUSE_ALL, Asked, Given, Operation
+from nexus.protocol.responses import ActionResponse
+
+_SAVING_SECONDS = 300
+_POLL_SECONDS = 0.2
+
+
+class LocalBackend:
+    """The store is opened at its first use, so that bad input starts no Redis."""
+
+    def __init__(self, settings: Settings, scope: Scope = "decide") -> None:
+        self._settings, self._resources = settings, ExitStack()
+        self.actor = Actor(env.current_user(), scope=scope)
+
+    @cached_property
+    def _store(self) -> SharedStore:
+        return self._resources.enter_context(open_store(self._settings))
+
+    @cached_property
+    def engine(self) -> Engine:
+        registry = RegistryReloader(self._settings)
+        return start_engine(self._settings, registry, self._store)
+
+    def close(self) -> None:
+        self._resources.__exit__(*sys.exc_info())  # the store turns Redis's errors into ours
+
+    def call(self, operation: Operation[Asked, Given], request: Asked) -> Given:
+        if operation.scope != "read" and operation is not PAUSE_ALL:
+            return perform(operation, self.engine, self.actor, request)
+        # With a broken registry, one can still see what is going on, and stop it.
+        engine = Engine(self._settings, build_registry({}), get_catalog(), self._store)
+        return perform(operation, engine, self.actor, request)
+
+    def find_tenant(self, repository: NamedRepository, *, for_new_work: bool) -> str:
+        """Bind the repository if it is new. To finish its work, first catch up with its host."""
+        settings, (repo, base, config) = self._settings, repository
+        named = RepositoryRef.parse(repo, settings.environ, base, config)
+        store = self.engine.store
+        # A goal may be open in a repository that has no commit yet.
+        may_be_empty = not for_new_work and bool(find_tenant(store, settings, named.path))
+        tenant, _, notices = bind_tenant(store, settings, named, may_be_empty=may_be_empty)
+        if not for_new_work:
+            poller.sync_tenant(self.engine, tenant)
+            if not store.tickets.open(tenant.name) and (
+                errors := store.host_sync(tenant.name).errors()
+            ):
+                raise PlatformError(" ".join(errors))
+        for notice in notices:
+            terminal.warn(notice)
+        return tenant.name
+
+    def require_agents(self) -> None:
+        check_ready(self.engine)
+
+    def run(self, tenant: str, tickets: Sequence[str], json: bool) -> int:
+        engine = self.engine
+        found = engine.store.tickets.get_many(tenant, tickets)
+        status = run_and_report(engine, found, json, agents=self._can_run_agents(found))
+        for error in engine.store.host_sync(tenant).errors():
+            if error.startswith("#"):  # about an issue that has no ticket to show it
+                terminal.warn(error)
+        clean_up(engine, status)
+        return status
+
+    def _can_run_agents(self, tickets: Sequence[Ticket]) -> bool:
+        """Merging what is approved needs no agent, and so no key."""
+        try:
+            check_ready(self.engine)
+        except PlatformError:
+            if any(t.resumes or (t.work and t.work.role != NEXUS_ROLE) for t in tickets):
+                raise
+            check_ready(self.engine, [NEXUS_ROLE])
+            return False
+        return True
+
+    def follow_up(self, ticket: ActionResponse, json: bool) -> int:
+        engine, stored = self.engine, self.wait_for_pause(ticket.id)
+        tenant = engine.store.tenants.get(ticket.tenant)
+        if (
+            ticket.needs_no_agent
+            and not stored.paused_by
+            and tenant.is_reachable_from(engine.settings.host)
+        ):
+            check_ready(engine, [NEXUS_ROLE])
+            return run_and_report(engine, [stored], json, agents=False)
+        poller.sync_tickets(engine, [stored])
+        summaries.print_tickets(engine.store, [stored], json)
+        return 0
+
+    def wait_for_pause(self, name: str) -> Ticket:
+        """Return the ticket, which if it is paused has saved its work by then."""
+        ticket, deadline = self._store.tickets.get(name), time.monotonic() + _SAVING_SECONDS
+        if ticket.work and ticket.paused_by:
+            terminal.warn(f"Waiting for {name} to save its work.")
+        while ticket.work and ticket.paused_by:
+            if time.monotonic() > deadline:
+                raise PlatformError(f"{name} is paused, but its step has not ended yet. Try again.")
+            time.sleep(_POLL_SECONDS)
+            reconcile(self.engine)  # its worker may be dead, with no daemon left to notice
+            ticket = self._store.tickets.get(name)
+        return ticket

@@ -1,0 +1,165 @@
+"""Perform a command's operations on a server, and follow the work that its workers do."""
+
+import os
+import re
+import subprocess
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import quote, urlsplit
+
+import httpx
+from pydantic import ValidationError
+
+from harness.base import errors
+from harness.base.http import ExternalHttpService, create_client, is_http_url
+from harness.base.scopes import Scope
+from harness.base.text import one_line
+from nexus.cli import env, terminal
+from nexus.cli.client import NamedRepository, print_tickets
+from nexus.cli.main import INTERRUPTED
+from nexus.protocol.operations import (
+    API_ROOT,
+    FIND_TENANT,
+    FOLLOW,
+    GET_TICKET,
+    SCOPE_HEADER,
+    Asked,
+    Given,
+    Operation,
+)
+from nexus.protocol.requests import DetailsRequest, ProgressRequest, TenantRequest
+from nexus.protocol.responses import ActionResponse, ProgressResponse
+
+_TIMEOUT_SECONDS = 600  # a first ticket waits for the server to copy its repository
+_POLL_SECONDS = 0.5
+_OUTAGE_SECONDS = 120  # that a command waits for a server which it is following
+_LOGIN = re.compile("://[^/]*@")  # a remote's address may hold a token
+_ERRORS = {
+    403: errors.ForbiddenError,
+    404: errors.NotFoundError,
+    409: errors.NotAllowedError,
+    413: errors.InputError,
+    422: errors.InputError,
+    503: errors.UnavailableError,
+}
+
+
+class RemoteBackend(ExternalHttpService):
+    NAME, EXAMPLE_URL = "OpenFlows", "https://openflows.example.com"
+    URL_VARIABLE, TOKEN_VARIABLE = env.URL_VARIABLE, "OPENFLOWS_TOKEN"
+
+    def __init__(self, url: str, scope: Scope) -> None:
+        if not is_http_url(url) or urlsplit(url).query or "@" in urlsplit(url).netloc:
+            raise self._bad_url_error()
+        self.server, self.token = url.rstrip("/"), os.environ.get(self.TOKEN_VARIABLE, "").strip()
+        if not (self.token.isascii() and self.token.isalnum()):
+            raise errors.NeedsOperatorError(
+                f"Set {self.TOKEN_VARIABLE} to a token of {self.server}. On the server's host, "
+                "`openflows token add NAME --json` prints one."
+            )
+        headers = {"Authorization": f"Bearer {self.token}", SCOPE_HEADER: scope}
+        options = {"headers": headers, "timeout": httpx.Timeout(_TIMEOUT_SECONDS, connect=10)}
+        with self._translate_errors():
+            self._http = create_client(url, base_url=self.server + API_ROOT, **options)
+
+    def close(self) -> None:
+        self._http.close()
+
+    def call(self, operation: Operation[Asked, Given], request: Asked) -> Given:
+        # Without defaults, so that an older server takes whatever needs none of the newer fields.
+        fields = request.model_dump(mode="json", exclude_defaults=True)
+        in_path = {name: _quote_segment(fields.pop(name)) for name in operation.path_fields}
+        is_a_query = operation.method == "GET"
+        with self._translate_errors():
+            reply = self._http.request(
+                operation.method,
+                operation.path.format(**in_path),
+                params=fields if is_a_query else None,
+                json=None if is_a_query else fields,
+            )
+        try:
+            if reply.is_success:
+                return operation.response.model_validate_json(reply.content)
+            detail = str(reply.json()["detail"]).replace(self.token, f"[{self.TOKEN_VARIABLE}]")
+        except (ValidationError, ValueError, LookupError, TypeError):
+            if reply.is_server_error:  # a proxy's
+                raise errors.UnavailableError(
+                    f"{self.server} answers {reply.status_code}."
+                ) from None
+            raise self._unexpected_response() from None
+        if detail == reply.reason_phrase:  # no route of ours has answered
+            raise self._unexpected_response()
+        raise _ERRORS.get(reply.status_code, errors.NeedsOperatorError)(detail)
+
+    def find_tenant(self, repository: NamedRepository, *, for_new_work: bool) -> str:
+        if repository.config:
+            raise errors.InputError(f"--config changes a tenant, so it {env.NEEDS_THE_HOST}")
+        return self.call(FIND_TENANT, TenantRequest(repo=_identify(repository.repo))).name
+
+    def require_agents(self) -> None:
+        """The server's workers have checked their own."""
+
+    def run(self, tenant: str, tickets: Sequence[str], json: bool) -> int:
+        return self._report(ProgressRequest(seen=tuple(f"{name}:0" for name in tickets)), json)
+
+    def follow_up(self, ticket: ActionResponse, json: bool) -> int:
+        request = ProgressRequest(seen=(f"{ticket.id}:{ticket.version}",), agents=False)
+        if ticket.needs_no_agent:
+            return self._report(request, json)
+        while ticket.paused_by and self.call(FOLLOW, request).is_busy:
+            time.sleep(_POLL_SECONDS)
+        print_tickets(self, [self.call(GET_TICKET, DetailsRequest(id=ticket.id))], json)
+        return 0
+
+    def _report(self, request: ProgressRequest, json: bool) -> int:
+        """Ctrl-C stops only the following. One ticket's end may start another, so look twice."""
+        screen, progress = terminal.console(stderr=json), self.call(FOLLOW, request)
+        try:
+            while True:
+                for entry in progress.entries:
+                    screen.print(terminal.journal_line(entry), soft_wrap=True)
+                if not progress.is_busy and tuple(progress.seen) == request.seen:
+                    break
+                time.sleep(_POLL_SECONDS)
+                request = request.replace(seen=progress.seen)
+                progress = self._poll(request)
+            status = progress.exit_status
+        except KeyboardInterrupt:
+            terminal.warn("The work goes on, on the server.")
+            status = INTERRUPTED
+        if progress.tickets and not json:
+            terminal.say()
+        print_tickets(self, progress.tickets, json)
+        return status
+
+    def _poll(self, request: ProgressRequest) -> ProgressResponse:
+        """Wait out a restart of the server."""
+        deadline = time.monotonic() + _OUTAGE_SECONDS
+        while time.monotonic() < deadline:
+            with suppress(errors.UnavailableError):
+                return self.call(FOLLOW, request)
+            time.sleep(4 * _POLL_SECONDS)
+        return self.call(FOLLOW, request)
+
+
+def _quote_segment(text: str) -> str:
+    """An id stays one segment of the path, whatever it holds."""
+    if not re.fullmatch(r"[\w-]+", text.strip()):
+        raise errors.NotFoundError(
+            f"There is no ticket {one_line(text, 40)}. See `openflows status`."
+        )
+    return quote(text.strip())
+
+
+def _identify(repo: str) -> str:
+    """A clone is known by its `origin`, or else by its path. Another folder names no repository."""
+    if not Path(repo).is_dir():
+        return repo
+    for words in ("remote", "get-url", "origin"), ("rev-parse", "--show-toplevel"):
+        with suppress(FileNotFoundError):
+            done = subprocess.run(["git", "-C", repo, *words], capture_output=True, text=True)
+            if done.returncode == 0:
+                return _LOGIN.sub("://", done.stdout.strip())
+    return "" if repo == "." else repo

@@ -1,0 +1,72 @@
+"""The actions on one ticket, by their name in every interface, and who may take them."""
+
+from collections.abc import Callable, Mapping
+
+from harness.base.errors import InputError
+from harness.runner.engine import Engine
+from harness.tickets.ticket import NEXUS_ROLE, Ticket
+from nexus.operations import conversation, decisions, pausing
+from nexus.operations.account_holds import lift_ended_holds
+from nexus.operations.requests import Actor
+from nexus.protocol.requests import ActionRequest, TicketAction, TicketRequest
+from nexus.protocol.responses import ActionResponse
+from nexus.views.presenters import present
+from nexus.views.summaries import change_of, summarise
+
+TicketOperation = Callable[[Engine, Actor, TicketRequest], Ticket]
+
+TICKET_OPERATIONS: Mapping[TicketAction, TicketOperation] = {
+    "approve": decisions.approve,
+    "reject": decisions.reject,
+    "answer": decisions.answer,
+    "retry": decisions.retry,
+    "cancel": decisions.cancel,
+    "merge": decisions.merge,
+    "say": conversation.say,
+    "ask": conversation.ask,
+    "pause": pausing.pause,
+    "resume": pausing.resume,
+}
+# These settle one question, so they count only from someone who could see that question.
+DECISIONS = ("approve", "reject", "answer", "retry")
+
+
+def act(engine: Engine, actor: Actor, request: ActionRequest) -> ActionResponse:
+    """It is recorded under the token's name. The workers do what follows, such as a merge.
+
+    `ask` gives a new ticket, which ends with the answer as its `reason`. `merge` approves in
+    advance whatever SENTINEL approves.
+    """
+    store, action = engine.store, request.action
+    ticket = store.tickets.get(request.id)
+    if not may_take(engine, actor, ticket, action):
+        whose = "" if action in (*DECISIONS, "merge") else " on work that is not yours alone"
+        actor.require("decide", f"`{action}`{whose}")
+    if request.version is None and action in DECISIONS:
+        raise InputError(f"Send the `version` of {ticket.id} that this is about.")
+    ticket = TICKET_OPERATIONS[action](engine, actor, request)
+    lift_ended_holds(engine, store.scheduler.snapshot())
+    return describe_action(engine, ticket)
+
+
+def describe_action(engine: Engine, ticket: Ticket) -> ActionResponse:
+    [summary] = summarise(engine.store, [ticket])
+    needs_no_agent = ticket.work is not None and ticket.work.role == NEXUS_ROLE
+    return ActionResponse(
+        **dict(summary), needs_no_agent=needs_no_agent and present(ticket).runs_after_decision
+    )
+
+
+def may_take(engine: Engine, actor: Actor, ticket: Ticket, action: TicketAction) -> bool:
+    """With `submit`, one steers only one's own ticket, until someone else has vouched for it."""
+    if actor.has("decide") or not actor.has("submit"):
+        return actor.has("decide")
+    if action in (*DECISIONS, "merge"):
+        return False
+    if action == "ask":
+        return True
+    people = {
+        decision.actor for decision in engine.store.tickets.decisions(ticket) if decision.person
+    }
+    people |= {engine.store.journal.read(ticket)[0].actor, ticket.paused_by}
+    return people - {""} == {actor.name} and not change_of(ticket).standing_approver
