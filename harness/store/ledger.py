@@ -23,7 +23,7 @@ class SpendTotals(NamedTuple):
     ticket: float
     tenant_today: float
     today: float  # by all tenants, since midnight UTC
-    goal: float = 0  # by its goal and all that descend from that
+    goal: float = 0.0  # by its goal and all that descend from that
 
 
 class ChargedReply(NamedTuple):
@@ -37,12 +37,12 @@ class StepUsage(Record):
     attempt: int
     step: str
     model: str = ""
-    cost_usd: float = 0
+    cost_usd: float = 0.0
     turns: int = 0  # replies from a model
-    seconds: float = 0  # once it has ended
+    seconds: float = 0.0  # once it has ended
     answered_by: tuple[str, ...] = ()  # the models that really did, which may differ from `model`
     unpriced: tuple[str, ...] = ()  # those of them that were charged at the price of `*`
-    estimated_usd: float = 0  # the part of the cost for which the provider gave no usable counts
+    estimated_usd: float = 0.0  # the part of the cost for which the provider gave no usable counts
 
 
 class CostLedger(RedisStoreBase):

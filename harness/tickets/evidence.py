@@ -39,7 +39,7 @@ class CheckResult(Record):
     problem: str = ""  # why there is no usable result
     output: str = ""  # the end of it
     whole_output: str = ""  # of a check with no report, unless it was too long to keep
-    seconds: float = 0
+    seconds: float = 0.0
     tree: str = ""  # that it ran on, before any canary
     # How each canary was reported; None if not at all. They are not among `tests`.
     canaries: tuple[CheckOutcome | None, ...] = ()

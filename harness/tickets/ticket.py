@@ -51,7 +51,7 @@ class PendingStep(Record):
     role: str
     lock: str = ""  # steps with the same lock never run together
     exclusive: bool = False  # waits until no other ticket is working on the same files
-    delay: float = 0  # seconds before it may start
+    delay: float = 0.0  # seconds before it may start
     fence: int = 0  # grows each time a step is scheduled; only the newest attempt may write
     worker: str = ""  # who claimed it
 
@@ -182,7 +182,7 @@ class Ticket(Record):
     budget_usd: float | None = None  # its own cap, in place of `limits.ticket_usd`
     model: str = ""  # FORGE's, in place of the registry's
     priority: Priority = "normal"  # among its tenant's tickets
-    deadline: float = 0
+    deadline: float = 0.0
     skills: tuple[str, ...] = ()  # beside its agents' own
     tools: tuple[str, ...] = ()  # beside those of the repository's checks
 
@@ -211,8 +211,8 @@ class Ticket(Record):
 
     fence: int = 0
     version: int = 0
-    created: float = 0
-    updated: float = 0
+    created: float = 0.0
+    updated: float = 0.0
 
     @property
     def number(self) -> int:

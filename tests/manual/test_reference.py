@@ -29,7 +29,7 @@ from sentinel.criteria import CriterionResult
 from tests.catalog import CATALOG
 from tests.formats import team
 from tests.manual.reference import ROOT, each, missing, missing_from_output, rows, spans
-from tests.operations.board import API, serving
+from tests.operations.board import API, needs_query, serving
 from tests.warm import OPENFLOWS
 
 
@@ -264,11 +264,14 @@ def test_the_routes_and_the_metrics(world):
             assert board.ask(*route.split()).status_code == (403 if "webhook" in route else 200)
             del routes[route]
 
-    order = list(described["components"]["schemas"]["ActionRequest"]["properties"])
+    def takes(about):
+        if "requestBody" not in about:
+            return [each["name"] for each in about.get("parameters", ()) if each["in"] == "query"]
+        name = about["requestBody"]["content"]["application/json"]["schema"]["$ref"]
+        return list(described["components"]["schemas"][name.rpartition("/")[2]]["properties"])
+
     assert routes == {
-        f"{method.upper()} {path}": order
-        if "requestBody" in about
-        else [each["name"] for each in about.get("parameters", ()) if each["in"] == "query"]
+        f"{method.upper()} {path}": takes(about)
         for path, methods in described["paths"].items()
         for method, about in methods.items()
     }
@@ -301,7 +304,7 @@ def test_every_record_has_its_fields(world, sample):
         for route, fields in each("Routes", 2).items():
             if route.startswith(f"GET {API}") and spans(fields) + re.findall(r"^\(", fields):
                 path = route.split(API)[1].format(id="T-2")
-                assert not missing(board.get(path), fields, seen), route
+                assert not missing(board.get(path + needs_query(path)), fields, seen), route
 
     assert seen == set(dict(rows("Records")))
 

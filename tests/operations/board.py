@@ -79,3 +79,8 @@ def serving(world, *options, workers=2):
         yield board
     finally:
         board.stop()
+
+
+def needs_query(path):
+    """The query without which this route cannot answer."""
+    return {"gate": "?phase=merge", "tenant": "?repo=repo"}.get(path.rpartition("/")[2], "")

@@ -7,7 +7,7 @@ import jsonschema
 from harness.base.settings import Settings
 from harness.store.keys import TenantKeys
 from harness.store.shared import open_store
-from tests.operations.board import API, serving
+from tests.operations.board import API, needs_query, serving
 from tests.redis_server import RedisServer
 from tests.scenarios.hosted.project import Project, on_github
 from tests.world import Feature, put, wait_until
@@ -25,13 +25,13 @@ def test_every_answer_is_as_described_and_agrees_with_the_terminal(world, board)
     picture = reads.pop(f"{API}/tickets/{{id}}/pictures/{{name}}")  # a goal's test fetches one
     assert list(picture["responses"]["200"]["content"]) == ["image/png"]
     assert picture["security"] == [{"HTTPBearer": []}]
-    assert len(reads) == 7
+    assert len(reads) == 11
     for path, operation in reads.items():
         schema = operation["responses"]["200"]["content"]["application/json"]["schema"]
-        answer = board.get(path.removeprefix(API).replace("{id}", "T-1"))
+        answer = board.get(path.removeprefix(API).replace("{id}", "T-1") + needs_query(path))
         jsonschema.validate(answer, schema | {"components": description["components"]})
         assert operation["security"] == [{"HTTPBearer": []}]
-    assert board.get("/tickets") == world.openflows("status", "--json").json
+    assert board.get("/tickets") == world.openflows("status", "--json").json | {"next": None}
     assert board.get("/tickets/T-1?prompts=true") == world.show()
     assert board.get("/tickets/T-1/journal")["entries"] == world.journal("T-1")
     diff = board.get("/tickets/T-1/diff")
@@ -60,10 +60,10 @@ def test_bad_requests_say_why_and_change_nothing(world):
             (board.decide("T-1", "approve"), 409, "nothing to approve"),
             (board.decide("T-1", "retry"), 409, "only a blocked ticket"),
             (board.decide("T-1", "answer", notes=" "), 422, "empty"),
-            (board.decide("T-1", "merge"), 422, "'approve'"),
+            (board.decide("T-1", "land"), 422, "'approve'"),
             (board.decide("T-1", "cancel", actor="another"), 422, "actor"),
-            (board.decide("T-1", "cancel", notes="x" * 8001), 422, "8000 characters"),
-            (board.decide("T-1", "cancel", notes="x" * 140_000), 413, "128 KiB"),
+            (board.decide("T-1", "say", notes="x" * 8001), 422, "8000 characters"),
+            (board.decide("T-1", "cancel", notes="x" * 530_000), 413, "512 KiB"),
             (board.ask("POST", post, content=iter([b"{}"])), 411, "Content-Length"),
             (board.ask("POST", post, content=b"{\xff"), 422, "body"),
         ]:

@@ -9,7 +9,7 @@ import pytest
 from nexus import app
 from tests.operations.adapters import Command, Laptop
 from tests.operations.board import serving
-from tests.repository import Repository
+from tests.repository import RATES, Repository
 from tests.world import wait_until
 
 # What Windows lacks, and what a client has no use for.
@@ -68,7 +68,7 @@ def test_it_needs_nothing_that_only_linux_has(world, laptop):
 
 def test_a_clone_names_its_tenant_and_a_strangers_names_none(world, laptop):
     world.openflows("pause")
-    Repository(world.root / "other")
+    Repository(world.root / "other", RATES)
     world.openflows("tenant", "add", "other")
     clone = Repository(world.root / "clone")
     laptop.env["PATH"] = world.env["PATH"]

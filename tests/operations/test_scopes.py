@@ -13,7 +13,7 @@ from harness.store.shared import open_store
 from nexus.protocol.requests import TicketAction
 from tests.operations.adapters import Laptop
 from tests.operations.board import API, serving
-from tests.repository import Repository
+from tests.repository import RATES, Repository
 
 # For each route, the least scope that it takes, and a request that is well formed.
 ROUTES = {
@@ -29,7 +29,7 @@ ROUTES = {
 @pytest.fixture
 def board(world):
     """T-1 is the operator's, in `repo`, and T-2 is in `hidden`."""
-    Repository(world.root / "hidden")
+    Repository(world.root / "hidden", RATES)
     with serving(world, workers=0) as board:
         board.submit("weeks")
         board.submit("A secret plan", repo="hidden")
@@ -56,10 +56,11 @@ def list_calls(board):
 def test_each_route_refuses_each_scope_that_lacks_it(board):
     calls = list(list_calls(board))
     assert len(calls) > 25
+    decider = token(board, "bob")
     for scope in SCOPES:
         own = token(board, "ada", f"--scope={scope}")
         # A client may also give up some of its token's scope.
-        for login in {"token": own}, {"headers": {"OpenFlows-Scope": scope}}:
+        for login in {"token": own}, {"token": decider, "headers": {"OpenFlows-Scope": scope}}:
             for method, path, needs, body in calls:
                 status = board.ask(method, API + path, json=body, **login).status_code
                 assert (status == 403) == (SCOPES.index(scope) < SCOPES.index(needs)), (scope, path)
