@@ -51,6 +51,7 @@ class TicketPresenter:
     link_text = "Contract and evidence"
     label = "Part of"  # in a descendant's link to it
     shows_budget = False
+    takes_guidance = True  # some agent of it would read what a person says
 
     def __init__(self, ticket: Ticket) -> None:
         self.ticket = ticket
@@ -98,6 +99,7 @@ class FeatureUi:
     template_folder: Path | None = None
     operations: Sequence[Operation[Any, Any]] = ()
     pages: Sequence[BoardPage] = ()
+    start_template: str = ""  # a form for the page that starts work
     demos: Mapping[str, str] = field(default_factory=dict)  # `demo NAME` -> "module:function"
     quiet_steps: Collection[str] = ()  # left out of progress logs and of `show`
     find_alerts: Callable[[SharedStore], Iterable[HealthAlert]] = lambda _: ()

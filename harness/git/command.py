@@ -58,10 +58,10 @@ class Git:
             raise GitError(args[0], tail(done.stderr.decode(errors="replace"), 600))
         return done.stdout
 
-    def read_prefix(self, size: int, *args: str) -> bytes:
+    def read_prefix(self, size: int, *args: str, env: Mapping[str, str] | None = None) -> bytes:
         pipe, argv = subprocess.PIPE, self._argv(args)
         with subprocess.Popen(
-            argv, env=self._environment(), stdout=pipe, stderr=subprocess.DEVNULL
+            argv, env=self._environment() | dict(env or {}), stdout=pipe, stderr=subprocess.DEVNULL
         ) as git:
             assert git.stdout is not None
             (limit := threading.Timer(TIMEOUT_SECONDS, git.kill)).start()

@@ -27,6 +27,7 @@ STAMPS = "used"  # a folder with a file for each commit, touched at each use
 _MAX_PACKS = 16  # each bundle adds one, and every git command opens them all
 _ATTRIBUTES = re.compile(r"(^|/)\.gitattributes\Z")
 _MAX_ATTRIBUTES_BYTES = 1 << 20
+_PLAIN_NAMES = {"core.quotePath": "false"}  # or an accent is written as octal escapes
 _BY_HASH = re.compile("[0-9a-f]{40}")
 
 Answer = TypeVar("Answer", bound=str | None)
@@ -227,16 +228,24 @@ class GitMirror:
         return found
 
     def diff(self, old: str, new: str, *paths: str) -> str:
-        diff = self.git.output("diff-tree", "-p", "-M", old, new, "--", *paths)
+        diff = self.git.output(
+            "diff-tree", "-p", "-M", old, new, "--", *paths, env=config_as_env(_PLAIN_NAMES)
+        )
         return diff.decode(errors="replace")
 
     def count_changed_lines(self, old: str, new: str) -> int:
         summary = self.git("diff-tree", "-r", "-M", "--shortstat", old, new)
         return sum(map(int, re.findall(r"(\d+) (?:insertion|deletion)", summary)))
 
-    def diff_prefix(self, old: str, new: str, size: int) -> bytes:
+    def diff_prefix(self, old: str, new: str, size: int, largest_file_mib: int = 512) -> bytes:
         """A small bundle can hold a vast diff, so git is ended once it has written `size` bytes."""
-        return self.git.read_prefix(size, "diff-tree", "-p", "-M", old, new)
+        env = config_as_env(_PLAIN_NAMES | {"core.bigFileThreshold": f"{largest_file_mib}m"})
+        return self.git.read_prefix(size, "diff-tree", "-p", "-M", old, new, env=env)
+
+    def list_diff_paths(self, old: str, new: str) -> list[bytes]:
+        """One for each file of the diff, in its order."""
+        names = self.git.output("diff-tree", "-r", "-z", "-M", "--name-only", old, new)
+        return names.split(b"\0")[:-1]
 
     def edit_tree(self, tree: str, entries: Mapping[str, TreeEntry | None]) -> str:
         """`tree` with these paths replaced, added or removed."""

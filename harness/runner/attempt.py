@@ -1,6 +1,7 @@
 """One attempt at one step: its lease, and the resources that it may use under that lease."""
 
 import copy
+import math
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -26,6 +27,7 @@ from harness.tickets.ticket import MODEL_OUTAGES, Ticket
 from harness.workspaces.clones import WorkspaceCloneFactory
 
 _POLL_SECONDS = 0.5  # how soon a cancelled attempt finds out, and its log is seen
+_PROGRESS_SECONDS = 2  # how much of a step's time goes uncounted if its worker dies
 _LEASE_LOST = "The attempt was cancelled, or its step was given to another."
 
 
@@ -42,6 +44,7 @@ class Attempt(TicketContext):
         self._home = engine.settings.folder("")
         self._abort_reason: BaseException | None = None
         self._step_started = time.monotonic()
+        self._clock, self._is_timed = threading.Lock(), True
 
     def keep_lease(self) -> AbstractContextManager[None]:
         """In a thread: renew the lease, send the log and the activity, abort if it is lost."""
@@ -49,7 +52,7 @@ class Attempt(TicketContext):
         check_deadline = self.engine.dependencies.deadline_checker(self.ticket)
 
         def keep(done: threading.Event) -> None:
-            renewed = time.monotonic()
+            renewed, timed = time.monotonic(), -math.inf
             try:
                 while not done.wait(min(_POLL_SECONDS, seconds / 4)):
                     check_deadline()
@@ -65,6 +68,9 @@ class Attempt(TicketContext):
                         self.require_lease()
                     self.log.flush()
                     self.activity.publish(renew=is_due)
+                    if time.monotonic() - timed >= _PROGRESS_SECONDS:
+                        timed = time.monotonic()
+                        self._record_progress()
             except (LeaseLost, StoreError) as error:
                 self.abort(error)
 
@@ -94,9 +100,17 @@ class Attempt(TicketContext):
         self.ticket = self.engine.apply(self.ticket, event, work.role, self.lease, fence=work.fence)
 
     def record_duration(self) -> None:
-        """Store how long the step took, and start the clock for the next one."""
+        """Store how long the step took, and stop its clock."""
+        with self._clock:
+            self._is_timed = False
         started, self._step_started = self._step_started, time.monotonic()
         self.store.ledger.record_duration(self.ticket, self.work, self._step_started - started)
+
+    def _record_progress(self) -> None:
+        with self._clock:  # or this could overwrite the final figure
+            if self._is_timed:
+                took = time.monotonic() - self._step_started
+                self.store.ledger.record_progress(self.ticket, self.work, took)
 
     def follow_ticket(self) -> None:
         """Take on the step and the contract that the ticket has now, under the same lease."""
@@ -104,6 +118,7 @@ class Attempt(TicketContext):
         if self.ticket.work.step != self.work.step:
             self.record_duration()
         self.work = self.ticket.work
+        self._is_timed = True
         self.log.continue_as(self.work)
         vars(self).pop("contract", None)
 

@@ -14,6 +14,7 @@ from harness.contracts.contract import Contract, parse_contract
 from harness.git.commit_style import CommitStyle, detect_commit_style
 from harness.git.lfs import LfsPointer, LfsStore
 from harness.git.mirror import GitIdentity, GitMirror
+from harness.git.patches import MAX_DIFF_MIB, MAX_FILE_MIB, store_patch
 from harness.git.trailers import defuse_subject, join_message
 from harness.hosts.adopted import adapt_to_ticket
 from harness.hosts.factory import open_host
@@ -233,11 +234,19 @@ class TicketContext:
             and mirror.contains(base, saved.base)
             and (is_the_agents or mirror.contains(head, saved.head))
         )
+        patch = mirror.diff_prefix(base, head, MAX_PATCH_BYTES + 1)
         return SavedCommits(
             base=base,
             head=head,
             bundle=self.put_blob(mirror.bundle(head, [base, saved.head] if extends else [base])),
             earlier_bundles=saved.bundles if extends else (),
             lfs_objects=saved.lfs_objects,
-            patch=self.put_blob(mirror.diff_prefix(base, head, MAX_PATCH_BYTES + 1)),
+            patch=self.put_blob(patch),
+            file_index=self._store_large_diff(base, head) if len(patch) > MAX_PATCH_BYTES else "",
         )
+
+    def _store_large_diff(self, base: str, head: str) -> str:
+        most, paths = MAX_DIFF_MIB << 20, self.mirror.list_diff_paths(base, head)
+        patch = self.mirror.diff_prefix(base, head, most + 1, MAX_FILE_MIB)
+        index = store_patch(patch, paths, self.put_blob, is_cut=len(patch) > most)
+        return self.put_blob(index.model_dump_json(exclude_defaults=True))

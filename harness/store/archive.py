@@ -38,6 +38,7 @@ class ArchivedLogChunk(Record):
     fence: int
     step: str
     text: str
+    at: float = 0
 
 
 class ArchivedTicket(Record):

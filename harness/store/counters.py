@@ -34,7 +34,7 @@ def add_samples(pipe: Pipeline, samples: MetricSamples) -> None:
 def samples_for_event(before: Ticket, event: Event, after: Ticket) -> MetricSamples:
     """What an event adds to the totals. It is stored in the event's transaction."""
     samples: MetricSamples = []
-    if after.finished:
+    if after.finished and not after.trial:  # as on the board, a benchmark's cases do not count
         samples += metrics.FINISHED.sample(after.tenant, after.state)
         if after.state == "merged":
             samples += metrics.ROUNDS.sample(amount=after.round)

@@ -1,6 +1,6 @@
 """Two streams of each ticket: its journal, with an entry for each event, and its attempts' log."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from harness.base.text import one_line
@@ -31,6 +31,7 @@ class JournalStore(RedisStoreBase):
             kind=event.kind,
             actor=actor,
             state=ticket.state,
+            round=ticket.round,
             text=one_line(f"{event}{stopped}", 400),
             data=event.model_dump(mode="json") | postable,
         )
@@ -81,6 +82,7 @@ class LogChunk(NamedTuple):
     fence: int
     step: str
     text: str
+    at: float  # 0 if it came in an export of an earlier release
 
 
 class LogStore(RedisStoreBase):
@@ -91,12 +93,25 @@ class LogStore(RedisStoreBase):
         """Read a batch of the chunks after the position `after`. Empty at the end."""
         key = keys.TenantKeys(ticket.tenant).log(ticket.id)
         return [
-            LogChunk(at.decode(), int(row[b"fence"]), row[b"step"].decode(), row[b"text"].decode())
+            LogChunk(
+                at.decode(),
+                int(row[b"fence"]),
+                row[b"step"].decode(),
+                row[b"text"].decode(),
+                read_log_time(at, row),
+            )
             for at, row in read_streams(self._client, {key: after}, wait).get(key, [])
         ]
 
 
-def add_log_chunk(pipe: Pipeline, ticket: Ticket, fence: int, step: str, text: str) -> None:
-    own = keys.TenantKeys(ticket.tenant)
-    pipe.xadd(own.log(ticket.id), {"fence": fence, "step": step, "text": text})
+def read_log_time(position: bytes, row: Mapping[bytes, bytes]) -> float:
+    """A position begins with the time in milliseconds. An imported chunk brings its own time."""
+    return float(row[b"at"]) if b"at" in row else int(position.partition(b"-")[0]) / 1000
+
+
+def add_log_chunk(
+    pipe: Pipeline, ticket: Ticket, fence: int, step: str, text: str, at: float | None = None
+) -> None:
+    own, time = keys.TenantKeys(ticket.tenant), {} if at is None else {"at": at}
+    pipe.xadd(own.log(ticket.id), {"fence": fence, "step": step, "text": text, **time})
     pipe.hincrby(keys.SIZES, own.size_field(ticket.id), len(text.encode()))

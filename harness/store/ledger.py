@@ -39,7 +39,7 @@ class StepUsage(Record):
     model: str = ""
     cost_usd: float = 0.0
     turns: int = 0  # replies from a model
-    seconds: float = 0.0  # once it has ended
+    seconds: float = 0.0  # so far, if it runs; until it was last heard from, if its worker died
     answered_by: tuple[str, ...] = ()  # the models that really did, which may differ from `model`
     unpriced: tuple[str, ...] = ()  # those of them that were charged at the price of `*`
     estimated_usd: float = 0.0  # the part of the cost for which the provider gave no usable counts
@@ -129,6 +129,11 @@ class CostLedger(RedisStoreBase):
         calls.hset(key, f"{work.fence}:{work.step}:seconds", round(took, 2))
         add_samples(calls, metrics.STEP_SECONDS.sample(work.step, amount=took))
         calls.execute()
+
+    def record_progress(self, ticket: Ticket, work: PendingStep, took: float) -> None:
+        """Store how long a step has run, in case it never gets to `record_duration`."""
+        key = keys.TenantKeys(ticket.tenant).usage(ticket.id)
+        self._client.hset(key, f"{work.fence}:{work.step}:seconds", round(took, 2))
 
     def record_model(self, ticket: Ticket, work: PendingStep, model: str) -> None:
         key = keys.TenantKeys(ticket.tenant).usage(ticket.id)

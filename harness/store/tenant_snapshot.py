@@ -8,7 +8,7 @@ import redis
 from harness.store import archive, keys
 from harness.store.connection import Pipeline, RedisClient, missing_error
 from harness.store.host_sync import HostSyncState
-from harness.store.journal import parse_journal_rows
+from harness.store.journal import parse_journal_rows, read_log_time
 from harness.store.shared import SharedStore
 from harness.store.tenant_records import BenchmarkSuite, CronSchedule, SavedScript
 from harness.tickets.ticket import Decision, Ticket
@@ -102,7 +102,12 @@ class TenantSnapshot:
             cost_usd=float(stored.cost or 0),
             usage=_decode_hash(stored.usage),
             talk=HostSyncState.model_validate_json(stored.talk) if stored.talk else None,
-            log=tuple(archive.ArchivedLogChunk.model_validate(_decode_hash(row)) for _, row in log),
+            log=tuple(
+                archive.ArchivedLogChunk.model_validate(
+                    {**_decode_hash(row), "at": read_log_time(at, row)}
+                )
+                for at, row in log
+            ),
             blobs=tuple(sorted(map(bytes.decode, stored.blobs))),
         )
 

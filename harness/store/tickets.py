@@ -84,7 +84,8 @@ class TicketStore(RedisStoreBase):
             self._journal.append(pipe, new, event, actor, old.work.fence if old.work else 0)
             add_samples(pipe, samples_for_event(old, event, new) + ending)
             if isinstance(event, Decided | ContractApproved):
-                pipe.rpush(own.decisions(new.id), event.decision.model_dump_json())
+                decision = event.decision.replace(question=old.reason, at=now, round=old.round)
+                pipe.rpush(own.decisions(new.id), decision.model_dump_json())
             self._scheduler.write(pipe, plan)
             sent.append(new)
             return new

@@ -94,7 +94,7 @@ class TenantImporter:
             for measure, amount in file.usage.items():
                 pipe.hset(own.usage(name), measure, amount)
             for chunk in file.log:
-                add_log_chunk(pipe, file.ticket, chunk.fence, chunk.step, chunk.text)
+                add_log_chunk(pipe, file.ticket, chunk.fence, chunk.step, chunk.text, chunk.at)
             if file.talk:
                 pipe.hset(own.host_sync, name, file.talk.model_dump_json())
             for content in map(blob, file.blobs):

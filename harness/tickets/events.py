@@ -186,5 +186,6 @@ class JournalEntry(Record):
     kind: str
     actor: str
     state: str  # after the event
+    round: int = 0  # likewise. 0 in the entries of an earlier release
     text: str
     data: dict[str, JsonValue]

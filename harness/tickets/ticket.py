@@ -74,6 +74,10 @@ class Decision(Record):
     outcome: DecisionOutcome
     notes: str = ""
     person: bool = False
+    # The store adds these as it records the decision. Those of an earlier release have none.
+    question: str = ""  # the ticket's reason at the time
+    at: float | None = None
+    round: int | None = None
 
     @classmethod
     def at_gate(cls, gate: Gate, person: str, outcome: DecisionOutcome, notes: str) -> Self:
@@ -95,6 +99,7 @@ class SavedCommits(Record):
     bundle: str = ""  # a blob with what `head` adds to `base` and to the earlier bundles
     earlier_bundles: tuple[str, ...] = ()  # the oldest first
     patch: str = ""  # a blob with the start of their diff, which people can read on any host
+    file_index: str = ""  # if that is cut short: a blob that lists every file, as `ChangedFiles`
     lfs_objects: tuple[str, ...] = ()  # blobs with the content of the agent's Git LFS files
     merge_in: str = ""  # a commit of the base branch that the next workspace starts merging
 

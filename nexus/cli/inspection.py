@@ -76,7 +76,7 @@ def logs(
                 break
             for chunk in log.chunks:
                 if chunk.attempt != attempt:
-                    terminal.say(f"--- {log.id} {chunk.step} (attempt {chunk.attempt}) ---")
+                    terminal.say(f"--- {log.id} {chunk.step} (attempt {chunk.try_number}) ---")
                 terminal.say(chunk.text)
                 attempt = chunk.attempt
             request = request.replace(after=log.after)

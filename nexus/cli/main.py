@@ -9,6 +9,7 @@ import typer
 
 from harness.base.errors import InputError, OpenFlowsError
 from harness.base.text import printable
+from nexus.cli.help import hide_flag_types
 
 # For each panel of `--help`, each command's `module:attribute` under `nexus`, and its help.
 # The attribute is a function or a group of subcommands. Its first word is the command's name.
@@ -59,7 +60,9 @@ def run_cli(
     try:
         if words and words[0] in _list_names(commands) and words[0] not in for_clients:
             _require_host(words[0], needs_store=words[0] not in without_store)
-        sys.exit(build_cli(commands, load=words[:1])(prog_name="openflows", standalone_mode=False))
+        command = typer.main.get_command(build_cli(commands, load=words[:1]))
+        hide_flag_types(command)
+        sys.exit(command(prog_name="openflows", standalone_mode=False))
     except typer.TyperException as error:
         if message := error.format_message():
             stop = "" if message[-1] in ".?)" else "."

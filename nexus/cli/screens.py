@@ -3,11 +3,11 @@
 So a client prints the same as the server's own command, and needs none of the features' code.
 """
 
-from harness.base.text import format_list, pluralise, printable
+from harness.base.text import format_list, one_line, pluralise, printable
 from harness.runner.engine import Engine
 from harness.store.shared import SharedStore
 from harness.tickets.conclusion import Conclusion
-from harness.tickets.ticket import Ticket
+from harness.tickets.ticket import Decision, Ticket
 from nexus.cli import summaries, terminal
 from nexus.operations.requests import Actor
 from nexus.protocol.requests import TextRequest, TicketQuery
@@ -97,6 +97,15 @@ def _print_conclusion(reader: TicketDetailsReader, conclusion: Conclusion) -> No
         terminal.print_section(title, diff.patch or "They are no longer kept. See `retention`.")
 
 
+def _describe_decision(decision: Decision, has_rounds: bool) -> str:
+    lines = [f"{decision.gate}: {decision.outcome} by {decision.actor}. {decision.notes}".strip()]
+    if decision.at:
+        when = terminal.format_time(decision.at, "%Y-%m-%d %H:%M:%S")
+        when += f", round {decision.round}" if has_rounds else ""
+        lines.append(f"  {when}: {one_line(decision.question, 400)}".removesuffix(": "))
+    return "\n".join(lines)
+
+
 def _print_details(reader: TicketDetailsReader, details: TicketDetails, with_prompts: bool) -> None:
     ticket, change, review, view = reader.ticket, reader.change, reader.review, reader.view
     at = f" at {ticket.commits.head[:10]}" if ticket.commits.head else ""
@@ -133,7 +142,7 @@ def _print_details(reader: TicketDetailsReader, details: TicketDetails, with_pro
     approved = "approved" if change.approved_contract == change.contract else "not approved"
     terminal.print_section(f"Contract {change.contract[:12]} ({approved})", details.contract)
     terminal.print_section("Frozen tests that were changed", reader.frozen_edits)
-    lines = (f"{d.gate}: {d.outcome} by {d.actor}. {d.notes}".strip() for d in details.decisions)
+    lines = (_describe_decision(each, view.has_rounds) for each in details.decisions)
     terminal.print_section("Decisions", "\n".join(lines))
     if steps := [step for step in details.steps if step.step not in quiet_steps()]:
         terminal.say()

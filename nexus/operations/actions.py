@@ -7,6 +7,7 @@ from harness.runner.engine import Engine
 from harness.tickets.ticket import NEXUS_ROLE, Ticket
 from nexus.operations import conversation, decisions, pausing
 from nexus.operations.account_holds import lift_ended_holds
+from nexus.operations.line_notes import TAKE_LINE_NOTES
 from nexus.operations.requests import Actor
 from nexus.protocol.requests import ActionRequest, TicketAction, TicketRequest
 from nexus.protocol.responses import ActionResponse
@@ -44,6 +45,8 @@ def act(engine: Engine, actor: Actor, request: ActionRequest) -> ActionResponse:
         actor.require("decide", f"`{action}`{whose}")
     if request.version is None and action in DECISIONS:
         raise InputError(f"Send the `version` of {ticket.id} that this is about.")
+    if request.line_notes and action not in TAKE_LINE_NOTES:
+        raise InputError(f"No agent would read notes on lines that come with `{action}`.")
     ticket = TICKET_OPERATIONS[action](engine, actor, request)
     lift_ended_holds(engine, store.scheduler.snapshot())
     return describe_action(engine, ticket)

@@ -10,13 +10,14 @@ from harness.tickets.change import ChangeState
 from harness.tickets.events import GuidanceGiven, Submitted
 from harness.tickets.ticket import QUESTION_FLOW, Ticket, TicketPurpose
 from nexus.intake.submission import submit_once
+from nexus.operations.line_notes import join_notes
 from nexus.operations.requests import Actor, apply_request, load_ticket
 from nexus.protocol.requests import TicketRequest
 
 
 def say(engine: Engine, actor: Actor, request: TicketRequest) -> Ticket:
     ticket = load_ticket(engine, request)
-    if not (text := clean_note(request.notes, "The text")):
+    if not (text := join_notes(request, "The text")):
         raise InputError("The text is empty. Say what the agents should know.")
     return apply_request(engine, actor, request, ticket, GuidanceGiven(actor=actor.name, text=text))
 
@@ -26,13 +27,17 @@ def ask(engine: Engine, actor: Actor, request: TicketRequest) -> Ticket:
     subject, tickets = load_ticket(engine, request), engine.store.tickets
     if not (text := clean_note(request.notes, "The question")):
         raise InputError("The question is empty.")
-    if subject.flow not in ("change", "pull"):
+    if not can_be_asked_about(subject):
         raise NotAllowedError(f"{subject.id} is not a change. Ask about one of its tickets.")
     draft = partial(_draft_question, engine, subject, text)
     if actor.acts:
         key = f"ask:{subject.id}:{actor.acts[0]}"
         return tickets.get(submit_once(engine, subject.tenant, key, draft, actor.name))
     return engine.apply(draft(tickets.next_id()), Submitted(), actor.name)
+
+
+def can_be_asked_about(ticket: Ticket) -> bool:
+    return ticket.flow in ("change", "pull")
 
 
 def _draft_question(engine: Engine, subject: Ticket, text: str, name: str) -> Ticket:

@@ -4,11 +4,11 @@ from typing import Literal
 
 from harness.base.errors import InputError, NotAllowedError
 from harness.base.text import one_line
-from harness.runner.command import clean_note
 from harness.runner.engine import Engine, FlowCatalog
 from harness.tickets.change import ApprovedInAdvance
 from harness.tickets.events import Cancelled, Decided, Retried
 from harness.tickets.ticket import Decision, Gate, Ticket
+from nexus.operations.line_notes import join_notes
 from nexus.operations.requests import Actor, apply_request, load_ticket
 from nexus.protocol.requests import TicketRequest
 from nexus.protocol.tasks import check_budget
@@ -25,7 +25,7 @@ def reject(engine: Engine, actor: Actor, request: TicketRequest) -> Ticket:
 
 def answer(engine: Engine, actor: Actor, request: TicketRequest) -> Ticket:
     ticket = load_ticket(engine, request)
-    if not (text := clean_note(request.notes, "The answer")):
+    if not (text := join_notes(request, "The answer")):
         command = f"`openflows retry {ticket.id}`"
         raise InputError(f"The answer is empty. To go on without one: {command}.")
     decision = Decision.for_question(ticket.reason, actor.name, text)
@@ -65,7 +65,7 @@ def require_gate(catalog: FlowCatalog, ticket: Ticket, gate: str) -> None:
 def _decide(
     engine: Engine, actor: Actor, request: TicketRequest, outcome: Literal["approve", "reject"]
 ) -> Ticket:
-    notes, ticket = clean_note(request.notes, "--notes"), load_ticket(engine, request)
+    notes, ticket = join_notes(request, "--notes"), load_ticket(engine, request)
     require_gate(engine.catalog, ticket, request.gate)
     # Someone who approves a ticket that is still being planned has not seen a plan.
     is_waiting = ticket.waits_for_a_person and not ticket.is_stopped_by_a_pause

@@ -6,6 +6,7 @@ from nexus.operations.decisions import require_gate
 from nexus.operations.requests import Actor
 from nexus.protocol import requests, responses
 from nexus.views.details import TicketDetails, TicketDetailsReader, TicketDiff
+from nexus.views.rounds import number_attempts
 from nexus.views.search import find_tickets
 from nexus.views.summaries import list_waiting, summarise, tenant_names
 
@@ -30,9 +31,10 @@ def get_ticket(engine: Engine, _: Actor, request: requests.DetailsRequest) -> Ti
     return reader.details(with_prompts=request.prompts)
 
 
-def get_diff(engine: Engine, _: Actor, request: requests.TicketRef) -> TicketDiff:
-    """Of the commits that were last saved, up to 512 KiB."""
-    return TicketDetailsReader(engine.store, engine.store.tickets.get(request.id)).diff()
+def get_diff(engine: Engine, _: Actor, request: requests.DiffRequest) -> TicketDiff:
+    """Of the commits that were last saved: all their `files`, and the patch's first 512 KiB."""
+    reader = TicketDetailsReader(engine.store, engine.store.tickets.get(request.id))
+    return reader.diff(request.head, request.path)
 
 
 def get_journal(engine: Engine, _: Actor, request: requests.TicketRef) -> responses.JournalResponse:
@@ -57,9 +59,19 @@ def get_log(engine: Engine, _: Actor, request: requests.LogRequest) -> responses
     is_running = bool(ticket.work or ticket.resumes)
     wait = _LOG_WAIT_SECONDS if request.wait and is_running else 0
     read = store.logs.read(ticket, request.after, wait)
+    tries = number_attempts(store.journal.read(ticket)) if read else {}
     return responses.LogResponse(
         id=ticket.id,
-        chunks=[responses.AttemptLogChunk(attempt=c.fence, step=c.step, text=c.text) for c in read],
+        chunks=[
+            responses.AttemptLogChunk(
+                attempt=c.fence,
+                step=c.step,
+                text=c.text,
+                try_number=tries.get((c.fence, c.step), 1),
+                at=c.at or None,
+            )
+            for c in read
+        ],
         after=read[-1].position if read else request.after,
         is_running=is_running,
         is_finished=ticket.finished,

@@ -8,6 +8,7 @@ from harness.base.scopes import Scope
 from nexus.protocol.requests import (
     ActionRequest,
     DetailsRequest,
+    DiffRequest,
     GateRequest,
     HistoryRequest,
     LogRequest,
@@ -79,7 +80,7 @@ GET_TICKET = Operation(
     "GET /tickets/{id}", "read", DetailsRequest, TicketSummary, "operations.reading:get_ticket"
 )
 GET_DIFF = Operation(
-    "GET /tickets/{id}/diff", "read", TicketRef, Response, "operations.reading:get_diff"
+    "GET /tickets/{id}/diff", "read", DiffRequest, Response, "operations.reading:get_diff"
 )
 GET_JOURNAL = Operation(
     "GET /tickets/{id}/journal",

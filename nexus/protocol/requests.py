@@ -11,6 +11,8 @@ from nexus.protocol.tasks import check_budget, check_model, parse_task
 
 MAX_DEPENDENCIES = 20
 MAX_PAGE = 500
+MAX_QUERY_CHARACTERS = 200
+MAX_LINE_NOTES, MAX_LINE_NOTE_CHARACTERS = 40, 1000
 ONE_THING_WITH_A_PR = (
     "--pr takes at most one --task, to say what to mend, and no --issue or --base."
 )
@@ -34,6 +36,15 @@ class TicketRef(Record):
     id: TicketId
 
 
+class LineNote(Record):
+    path: Annotated[str, Field(min_length=1, max_length=1000)]
+    line: Annotated[int, Field(ge=1, le=2**31)]
+    text: Annotated[str, Field(min_length=1, max_length=MAX_LINE_NOTE_CHARACTERS)]
+    commit: str = Field(default="", pattern="^[0-9a-f]{0,64}$", description="That has the line.")
+    is_removed: bool = Field(default=False, description="The change takes this line out.")
+    code: str = Field(default="", max_length=200, description="The start of the line.")
+
+
 class TicketRequest(TicketRef):
     version: int | Literal["latest"] | None = Field(
         default=None,
@@ -42,6 +53,9 @@ class TicketRequest(TicketRef):
     )
     notes: str = Field(
         default="", description="For `approve` and `reject`; the text of `answer`, `say` and `ask`."
+    )
+    line_notes: tuple[LineNote, ...] = Field(
+        default=(), max_length=MAX_LINE_NOTES, description="For `reject`, `answer` and `say`."
     )
     fresh: bool = Field(default=False, description="For `retry`: ignore cached results.")
     budget_usd: Dollars | None = Field(default=None, description="For `retry`: a new cap.")
@@ -89,7 +103,7 @@ class TicketQuery(Record):
     tenant: str = ""
     q: str = Field(
         default="",
-        max_length=200,
+        max_length=MAX_QUERY_CHARACTERS,
         description="Words that must all be in a ticket's title, its id or its issue's `#number`.",
     )
     state: str = Field(default="", description="Such as `blocked` or `merged`.")
@@ -104,6 +118,11 @@ class TicketQuery(Record):
 
 class DetailsRequest(TicketRef):
     prompts: bool = Field(default=False, description="Add the text of each prompt.")
+
+
+class DiffRequest(TicketRef):
+    head: str = Field(default="", description="An earlier commit of the ticket's.")
+    path: str = Field(default="", description="One of the `files`, for all of its patch.")
 
 
 class LogRequest(TicketRef):

@@ -59,9 +59,11 @@ class JournalResponse(Response):
 
 
 class AttemptLogChunk(Response):
-    attempt: int
+    attempt: int = Field(description="Grows with each step of the ticket.")
     step: str
     text: str
+    try_number: int = Field(description="1 for a first attempt at its step.")
+    at: float | None
 
 
 class LogResponse(Response):

@@ -3,18 +3,20 @@
 from functools import cache, cached_property
 from typing import Any
 
-from pydantic import create_model
+from pydantic import Field, create_model
 
 from harness.base.record import Record
 from harness.store.ledger import StepUsage
 from harness.store.shared import SharedStore
-from harness.tickets.change import review_subject
+from harness.tickets.change import ReviewOutcome, review_subject
 from harness.tickets.checkpoint import CARRIED, Checkpoint
 from harness.tickets.conclusion import Conclusion
-from harness.tickets.events import PromptStored
-from harness.tickets.ticket import MAX_PATCH_BYTES, Decision, Ticket
+from harness.tickets.events import JournalEntry, PromptStored
+from harness.tickets.ticket import MAX_PATCH_BYTES, Decision, SavedCommits, Ticket
 from nexus.protocol.responses import Response, TicketSummary
+from nexus.views.diffs import StoredDiff
 from nexus.views.presenters import present, presenter_types
+from nexus.views.rounds import TicketRound, find_commits, list_rounds
 from nexus.views.summaries import change_of, summarise
 from sentinel.review import Review
 
@@ -28,11 +30,20 @@ class PromptView(Record):
     text: str | None = None
 
 
+class DiffFileSummary(Record):
+    path: str
+    added: int | None
+    removed: int | None
+    can_be_shown: bool
+
+
 class TicketDiff(Response):
     base: str
     head: str
     patch: str | None
     is_whole: bool
+    files: list[DiffFileSummary]
+    gaps: str = Field(description="What of the diff cannot be read here, if anything.")
 
 
 class TicketDetails(TicketSummary):
@@ -76,8 +87,31 @@ class TicketDetailsReader:
 
     @cached_property
     def review(self) -> Review | None:
-        stored = self._read_text(self._outcome.review) if self._outcome else None
+        return self.load_review(self._outcome)
+
+    def load_review(self, outcome: ReviewOutcome | None) -> Review | None:
+        stored = self._read_text(outcome.review) if outcome else None
         return Review.model_validate_json(stored) if stored else None
+
+    @cached_property
+    def journal(self) -> list[JournalEntry]:
+        return self._store.journal.read(self.ticket)
+
+    @property
+    def rounds(self) -> list[TicketRound]:
+        return list_rounds(self.ticket, self.journal)
+
+    def find_commits(self, head: str = "") -> SavedCommits:
+        """Those that the ticket had at `head`. By default, its latest."""
+        is_latest = head in ("", self.ticket.commits.head)
+        return self.ticket.commits if is_latest else find_commits(self.ticket, self.journal, head)
+
+    def stored_diff(self, head: str = "") -> StoredDiff:
+        return StoredDiff.of_commits(self._store, self.ticket, self.find_commits(head))
+
+    @property
+    def withheld_diff(self) -> StoredDiff:
+        return StoredDiff.of_blob(self._store, self.ticket, self.change.withheld)
 
     @property
     def frozen_edits(self) -> str | None:
@@ -98,7 +132,7 @@ class TicketDetailsReader:
         """Without `with_prompts`, a prompt's text is None."""
         store, ticket = self._store, self.ticket
         [summary] = summarise(store, [ticket])
-        stored = [entry.data for entry in store.journal.read(ticket) if entry.kind == "prompted"]
+        stored = [entry.data for entry in self.journal if entry.kind == "prompted"]
         prompts = [
             PromptView(hash=event.prompt, **event.model_dump(exclude={"prompt"}))
             for event in map(PromptStored.model_validate, stored)
@@ -129,14 +163,19 @@ class TicketDetailsReader:
             budget_usd=ticket.budget_usd,
         )
 
-    def diff(self) -> TicketDiff:
-        commits = self.ticket.commits
-        patch = self._read_blob(commits.patch)
+    def diff(self, head: str = "", path: str = "") -> TicketDiff:
+        """Its `patch` is the start of the whole diff, or with `path` all of that file's."""
+        commits, stored = self.find_commits(head), self.stored_diff(head)
+        start = self._read_blob(commits.patch)
+        patch = None if start is None else start.decode(errors="replace")
+        fields = DiffFileSummary.model_fields
         return TicketDiff(
             base=commits.base,
             head=commits.head,
-            patch=None if patch is None else patch.decode(errors="replace"),
-            is_whole=patch is not None and len(patch) <= MAX_PATCH_BYTES,
+            patch=stored.read_patch(path) if path else patch,
+            is_whole=bool(path) or (start is not None and len(start) <= MAX_PATCH_BYTES),
+            files=[DiffFileSummary(**{n: getattr(f, n) for n in fields}) for f in stored.files],
+            gaps=stored.describe_gaps() if commits.head else "",
         )
 
     def picture(self, blob: str) -> bytes | None:

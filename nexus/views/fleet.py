@@ -1,8 +1,9 @@
 """The fleet at one moment, and its alerts. The cost of a read grows with open tickets only."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
+from typing import NamedTuple
 
 from pydantic import Field
 
@@ -57,6 +58,16 @@ class FleetStatus(Response):
     tenants: list[TenantHealth]
 
 
+class DayBudget(NamedTuple):
+    tenant: str | None  # None for the whole fleet's
+    limit: float
+    spent: float
+
+    @property
+    def left(self) -> float:
+        return max(0, self.limit - self.spent)
+
+
 class FleetSnapshot:
     def __init__(self, engine: Engine) -> None:
         self._store, self.limits = engine.store, engine.registry.limits
@@ -77,12 +88,15 @@ class FleetSnapshot:
     def feature_alerts(self) -> list[HealthAlert]:
         return feature_alerts(self._store)
 
-    def tightest_budget(self, tenant: str) -> tuple[float, float]:
-        """Return the limit and the spend of the budget with least left. No tenant: the fleet's."""
-        budgets = [(self.limits.day_usd, sum(self.spent_today.values()))]
-        if tenant and self.limits.tenant_usd is not None:
-            budgets.append((self.limits.tenant_usd, self.spent_today.get(tenant, 0)))
-        return min(budgets, key=lambda budget: budget[0] - budget[1])
+    def list_budgets(self, tenants: Iterable[str]) -> list[DayBudget]:
+        """The fleet's, and those of these tenants if there is a limit for each."""
+        today, each = self.spent_today, self.limits.tenant_usd
+        own = [] if each is None else [DayBudget(t, each, today.get(t, 0)) for t in tenants]
+        return [DayBudget(None, self.limits.day_usd, sum(today.values())), *own]
+
+    def tightest_budget(self, tenant: str) -> DayBudget:
+        """The one with least left. With no tenant, the fleet's."""
+        return min(self.list_budgets(filter(None, [tenant])), key=lambda budget: budget.left)
 
     @property
     def waiting(self) -> list[Ticket]:
@@ -187,13 +201,10 @@ def find_alerts(snapshot: FleetSnapshot) -> Iterator[HealthAlert]:
 
 def _budget_alerts(snapshot: FleetSnapshot) -> Iterator[HealthAlert]:
     """A ticket's own budget blocks that ticket, whose reason says so."""
-    limits, today = snapshot.limits, snapshot.spent_today
-    budgets = [
-        ("Today's budget", sum(today.values()), "day_usd", limits.day_usd),
-        *((f"Today's budget for {t}", today[t], "tenant_usd", limits.tenant_usd) for t in today),
-    ]
-    for what, spent, name, limit in budgets:
-        if limit is not None and spent and spent >= limit:
+    for tenant, limit, spent in snapshot.list_budgets(snapshot.spent_today):
+        what = f"Today's budget for {tenant}" if tenant else "Today's budget"
+        name = "tenant_usd" if tenant else "day_usd"
+        if spent and spent >= limit:
             yield _public_alert(
                 f"{what} is spent: ${spent:.2f} of ${limit:.2f}. Wait for midnight UTC, or raise "
                 f"`limits.{name}` in the registry. Then retry what it stopped.",

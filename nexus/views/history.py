@@ -6,7 +6,8 @@ from harness.store.shared import SharedStore
 from nexus.protocol.requests import PeriodUnit
 from nexus.views.summaries import tenant_names
 
-_SPANS = {"hour": (3600, 24), "day": (24 * 3600, 30)}
+DAYS_SHOWN = 30
+_SPANS = {"hour": (3600, 24), "day": (24 * 3600, DAYS_SHOWN)}
 
 
 class UsagePeriod(Record):

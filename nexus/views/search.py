@@ -51,9 +51,13 @@ def _search_tenant(store: SharedStore, tenant: str, query: TicketQuery) -> list[
     return list(islice(chain.from_iterable(batches), query.limit + 1))
 
 
-def _require_state(state: str) -> None:
+def list_states() -> list[str]:
     catalog = get_catalog()
-    known = {*catalog.final_states}.union(*(flow.live_states for flow in catalog.flows.values()))
-    if state and state not in known:
-        states = ", ".join(sorted(known))
+    live = (flow.live_states for flow in catalog.flows.values())
+    return sorted({*catalog.final_states}.union(*live))
+
+
+def _require_state(state: str) -> None:
+    if state and state not in (known := list_states()):
+        states = ", ".join(known)
         raise InputError(f"There is no state `{one_line(state, 40)}`. There are: {states}.")

@@ -94,13 +94,13 @@ class FleetCollector(Collector):
         yield _unlabelled_gauge("heartbeat_age_seconds", meaning, silence)
 
     def _budgets(self) -> Iterator[Metric]:
-        limits, today = self._snapshot.limits, self._snapshot.spent_today
-        budgets = {("day", ""): (limits.day_usd, sum(today.values()))}
-        if limits.tenant_usd is not None:
-            budgets |= {("tenant", t): (limits.tenant_usd, today.get(t, 0)) for t in self._tenants}
+        budgets = {
+            ("day", "") if each.tenant is None else ("tenant", each.tenant): each
+            for each in self._snapshot.list_budgets(self._tenants)
+        }
         labels = ["budget", "tenant"]
-        whole = ((series, limit) for series, (limit, _) in budgets.items())
-        left = ((series, max(0, limit - spent)) for series, (limit, spent) in budgets.items())
+        whole = ((series, budget.limit) for series, budget in budgets.items())
+        left = ((series, budget.left) for series, budget in budgets.items())
         yield _gauge("budget_usd", "Dollars that a day may cost.", labels, whole)
         yield _gauge("budget_left_usd", "What is left of them until midnight UTC.", labels, left)
 

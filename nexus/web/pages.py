@@ -2,30 +2,40 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Depends, Request, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.responses import FileResponse, HTMLResponse
+from pydantic import BaseModel, Field
 
+from harness.base.errors import NotFoundError
 from harness.base.record import digest
 from harness.runner.engine import Engine
-from harness.tickets.change import ChangeState, review_subject
-from harness.tickets.story import SignOff
 from harness.tickets.ticket import BLOCKED, Ticket
 from nexus.daemon.notifier import NOTIFY_VARIABLE, failing_url_numbers
-from nexus.protocol.requests import TicketAction
-from nexus.protocol.responses import TicketSummary
+from nexus.operations.dispatch import perform
+from nexus.protocol.operations import LIST_TICKETS
+from nexus.protocol.requests import MAX_QUERY_CHARACTERS, Number, TicketQuery
 from nexus.ui import BoardPage, TicketPresenter
 from nexus.views import summaries
 from nexus.views.details import TicketDetailsReader
 from nexus.views.fleet import FleetSnapshot, find_alerts
-from nexus.views.history import usage_history
+from nexus.views.history import DAYS_SHOWN, usage_history
+from nexus.views.outcomes import RecentMergeCosts
 from nexus.views.presenters import feature_uis, present, presenter_types
-from nexus.web.diffs import render_diff
+from nexus.views.search import list_states
+from nexus.web.cards import BoardCard
+from nexus.web.diffs import list_files, load_lines
 from nexus.web.rendering import STATIC, add_template_folders, render
 from sentinel.reports import content
 
-_MENU = {"board": "/", "inbox": "/inbox", "fleet": "/fleet", "spend": "/spend"}
+_MENU = {
+    "board": "/",
+    "inbox": "/inbox",
+    "tickets": "/tickets",
+    "fleet": "/fleet",
+    "spend": "/spend",
+}
 _LANES = {
     "Queued": ["queued"],
     "Planning": ["planning"],
@@ -40,23 +50,12 @@ Variables = dict[str, Any]
 PageLoader = Callable[[FleetSnapshot], Variables]
 
 
-class BoardCard(NamedTuple):
-    ticket: Ticket
-    summary: TicketSummary
-    view: TicketPresenter
-
-    @property
-    def change(self) -> ChangeState:
-        return summaries.change_of(self.ticket)
-
-    @property
-    def sign_offs_due(self) -> list[SignOff]:
-        story = self.change.story
-        return story.pending_sign_offs(review_subject(self.ticket)) if story else []
-
-    @property
-    def actions(self) -> list[TicketAction]:
-        return summaries.available_actions(self.ticket)
+class TicketTab(BaseModel):
+    tab: Literal["overview", "diff", "rounds", "timeline", "prompts", "log"] = "overview"
+    # For the diff: its commit, if not the latest; an earlier one to compare it with; which files.
+    head: str = ""
+    since: str = ""
+    page: int = Field(default=1, ge=1)
 
 
 class BoardPages:
@@ -70,8 +69,10 @@ class BoardPages:
     def respond(self, name: str, load: PageLoader) -> Response:
         snapshot, request = FleetSnapshot(self._engine), self._request
         menu = _MENU | {page.name: page.path for page in _feature_pages() if "{" not in page.path}
-        common = {"page": name, "person": self._actor.name, "snapshot": snapshot, "menu": menu}
+        common = {"page": name, "actor": self._actor, "snapshot": snapshot, "menu": menu}
         variables = common | {"tenant": ""} | load(snapshot)
+        only = variables["tenant"]
+        variables["waiting_count"] = sum(only in ("", t.tenant) for t in snapshot.waiting)
         warnings = [alert.text for alert in find_alerts(snapshot)]
         for number in failing_url_numbers(self._engine):
             warnings.append(f"Notifications to URL {number} of `{NOTIFY_VARIABLE}` fail.")
@@ -112,31 +113,52 @@ class BoardPages:
         waiting = self._cards([ticket for ticket in snapshot.waiting if ticket.tenant in names])
         return {"tenant": tenant, "waiting": waiting}
 
-    def spend(self, tenant: str) -> Variables:
-        history = partial(usage_history, self._store, only=tenant)
-        return {"tenant": tenant, "hours": history("hour"), "days": history("day")}
+    def search(self, query: TicketQuery) -> Variables:
+        found = perform(LIST_TICKETS, self._engine, self._actor, query)
+        return {"tenant": query.tenant, "query": query, "found": found, "states": list_states()}
 
-    def ticket(self, snapshot: FleetSnapshot, name: str, tab: str) -> Variables:
-        ticket = self._store.tickets.get(name)
-        reader = TicketDetailsReader(self._store, ticket)
+    def start_work(self, tenant: str) -> Variables:
+        self._actor.require("submit", "Starting work")
+        forms = [ui.start_template for ui in feature_uis() if ui.start_template]
+        return {"tenant": tenant, "start_forms": forms}
+
+    def spend(self, tenant: str, costs: RecentMergeCosts) -> Variables:
+        history = partial(usage_history, self._store, only=tenant)
+        merges = costs.total(self._store, summaries.tenant_names(self._store, tenant))
+        return {
+            "tenant": tenant,
+            "hours": history("hour"),
+            "days": history("day"),
+            "merges": merges,
+        }
+
+    def open_ticket(self, name: str) -> TicketDetailsReader:
+        return TicketDetailsReader(self._store, self._store.tickets.get(name))
+
+    def ticket(self, snapshot: FleetSnapshot, name: str, shown: TicketTab) -> Variables:
+        reader = self.open_ticket(name)
+        ticket, tab = reader.ticket, shown.tab
+        files = list_files(reader, shown.head, shown.since, shown.page) if tab == "diff" else None
         details = reader.details(with_prompts=tab == "prompts")
         roots = self._store.tickets.get_many(ticket.tenant, ticket.lineage[:1])  # if still kept
         path = next((t.path for t in snapshot.tenants if t.name == ticket.tenant), "")
         return {
             "tab": tab,
             "issue_url": f"{path}/issues/{ticket.issue}" if ticket.issue else "",
-            "card": BoardCard(ticket, details, reader.view),
+            "card": BoardCard(ticket, details, reader.view, self._engine, self._actor),
             "root_label": present(roots[0]).label if roots else TicketPresenter.label,
             "reader": reader,
-            "diff": reader.diff() if tab == "diff" else None,
-            "journal": self._store.journal.read(ticket) if tab == "timeline" else None,
-            "render_diff": render_diff,
+            "files": files,
+            "list_files": list_files,
             "review_text": content,
         }
 
     def _cards(self, tickets: Sequence[Ticket]) -> list[BoardCard]:
         found = summaries.summarise(self._store, tickets)
-        return list(map(BoardCard, tickets, found, map(present, tickets)))
+        return [
+            BoardCard(ticket, summary, present(ticket), self._engine, self._actor)
+            for ticket, summary in zip(tickets, found, strict=True)
+        ]
 
 
 async def _open_pages(request: Request) -> BoardPages:
@@ -151,7 +173,7 @@ def _feature_pages() -> list[BoardPage]:
 
 
 def build_router() -> APIRouter:
-    routes = APIRouter()
+    routes, costs = APIRouter(), RecentMergeCosts(DAYS_SHOWN)
 
     @routes.get("/")
     def board(pages: Pages, tenant: str = "") -> Response:
@@ -167,19 +189,47 @@ def build_router() -> APIRouter:
 
     @routes.get("/spend")
     def spend(pages: Pages, tenant: str = "") -> Response:
-        return pages.respond("spend", lambda _: pages.spend(tenant))
+        return pages.respond("spend", lambda _: pages.spend(tenant, costs))
+
+    @routes.get("/new")
+    def start_work(pages: Pages, tenant: str = "") -> Response:
+        return pages.respond("new", lambda _: pages.start_work(tenant))
+
+    @routes.get("/tickets")
+    def search(
+        pages: Pages,
+        tenant: str = "",
+        q: Annotated[str, Query(max_length=MAX_QUERY_CHARACTERS)] = "",
+        state: str = "",
+        before: Number | None = None,
+    ) -> Response:
+        query = TicketQuery(tenant=tenant, q=q, state=state, before=before, all=True)
+        return pages.respond("tickets", lambda _: pages.search(query))
 
     @routes.get("/tickets/{name}")
-    def ticket(
+    def ticket(pages: Pages, name: str, shown: Annotated[TicketTab, Query()]) -> Response:
+        return pages.respond("ticket", lambda snapshot: pages.ticket(snapshot, name, shown))
+
+    @routes.get("/tickets/{name}/lines")
+    def lines(
         pages: Pages,
         name: str,
-        tab: Literal["overview", "diff", "timeline", "prompts", "log"] = "overview",
+        path: str,
+        head: str = "",
+        since: str = "",
+        start: Number = 0,
+        withheld: bool = False,
     ) -> Response:
-        return pages.respond("ticket", lambda snapshot: pages.ticket(snapshot, name, tab))
+        variables = load_lines(pages.open_ticket(name), path, head, since, start, withheld=withheld)
+        return HTMLResponse(render("lines.html", **variables))
+
+    files = {path.name: path for path in STATIC.iterdir()}
 
     @routes.get("/static/{name}")
-    def static(name: Literal["board.js", "icon.svg"]) -> Response:
-        return FileResponse(STATIC / name)
+    def static(name: str) -> Response:
+        if name not in files:
+            raise NotFoundError("There is no such file.")
+        return FileResponse(files[name])
 
     add_template_folders(ui.template_folder for ui in feature_uis() if ui.template_folder)
 

@@ -15,6 +15,9 @@ from markdown_it.token import Token
 from markupsafe import Markup, escape
 
 from harness.base.text import format_list, pluralise, printable, reveal_invisible
+from harness.runner.command import MAX_NOTE_CHARACTERS
+from nexus.protocol.requests import MAX_LINE_NOTE_CHARACTERS, MAX_LINE_NOTES
+from nexus.protocol.tasks import MAX_TASK_BYTES
 from nexus.views.costs import describe_costs
 from nexus.views.summaries import advise_on_answer
 
@@ -88,6 +91,12 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.globals["style"] = Markup(_STYLE)
 _TEMPLATES.globals["advise_on_answer"] = advise_on_answer
+_TEMPLATES.globals |= {
+    "MAX_NOTE_CHARACTERS": MAX_NOTE_CHARACTERS,
+    "MAX_LINE_NOTES": MAX_LINE_NOTES,
+    "MAX_LINE_NOTE_CHARACTERS": MAX_LINE_NOTE_CHARACTERS,
+    "MAX_TASK_BYTES": MAX_TASK_BYTES,
+}
 _TEMPLATES.filters |= {
     "markdown": render_markdown,
     "sentence": render_sentence,

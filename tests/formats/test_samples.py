@@ -1,6 +1,7 @@
 """What an earlier release stored opens whole, and its tickets can be finished."""
 
 import json
+import re
 
 import pytest
 
@@ -51,6 +52,8 @@ def test_a_stored_sample_opens_whole_and_its_work_goes_on(world, sample, way):
         last, running = said["T-5"]["journal"].pop(), then["T-5"]["show"]
         assert last["text"] == "interrupted: it was imported"
         running.update(version=running["version"] + 1, updated=last["at"])
+    for ticket in then.values():  # each was a first attempt, which that release did not say
+        ticket["logs"] = re.sub(r"\(attempt \d+\)", "(attempt 1)", ticket["logs"])
     assert holds_all_of(said, then)
     with open_store(Settings(world.env)) as store:
         assert store.host_sync("acme").get("T-1").reviews == {"subject": 8}

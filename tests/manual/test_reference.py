@@ -86,8 +86,8 @@ def test_the_commands_of_the_harness():
 
 @pytest.mark.integration
 def test_help_fits_in_60_lines_with_the_main_job_first():
-    def printed(flag):
-        return subprocess.check_output([OPENFLOWS, flag], env={"COLUMNS": "80"}, text=True)
+    def printed(*words):
+        return subprocess.check_output([OPENFLOWS, *words], env={"COLUMNS": "80"}, text=True)
 
     shown = printed("--help")
 
@@ -96,6 +96,7 @@ def test_help_fits_in_60_lines_with_the_main_job_first():
         *("Work", "Inspect", "Decide", "Steer", "Improve", "Set up and operate")
     ]
     assert re.search(r"^│ (\w+)", shown, re.M)[1] == "run"
+    assert "<bool>" not in shown + printed("token", "add", "--help") + printed("run", "--help")
     assert printed("--version") == f"openflows {metadata.version('openflows')}\n"
 
 

@@ -31,7 +31,7 @@ FORCE_PUSH = json.dumps({"tool_name": "Bash", "tool_input": {"command": "git pus
 PAGES = [
     *("/", "/inbox", "/fleet", "/spend", "/tickets/T-4", "/tickets/T-5", "/tickets/T-6"),
     *(f"/tickets/T-4?tab={tab}" for tab in ("diff", "timeline", "prompts", "log")),
-    "/tickets/T-404",
+    *("/tickets/T-404", "/new", "/tickets", "/tickets/T-4?tab=rounds"),
 ]
 
 

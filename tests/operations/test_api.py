@@ -1,5 +1,7 @@
 """The JSON API, against its own description."""
 
+import html
+import re
 import socket
 
 import jsonschema
@@ -82,7 +84,8 @@ def test_a_vast_diff_is_cut_short_and_what_retention_dropped_is_said(world, boar
 
     diff = board.get("/tickets/T-1/diff")
     assert (diff["is_whole"], len(diff["patch"]) // 1024) == (False, 512)
-    assert "only its start is shown" in board.ask("GET", "/tickets/T-1?tab=diff").text
+    assert diff["gaps"] == "1 file cannot be shown: weeks.py."
+    assert "larger than 8 MiB" in board.ask("GET", "/tickets/T-1?tab=diff").text
 
     board.decide("T-1", "cancel")
     board.stop()
@@ -138,9 +141,9 @@ def test_a_push_is_approved_only_beside_its_patch_which_goes_once_it_is_rejected
 
         inbox, page = (board.ask("GET", path).text for path in ("/inbox", "/tickets/T-1"))
         assert ("Read the patch" in inbox, 'value="approve"' in inbox) == (True, False)
-        assert all(
-            words in page for words in ("print-the-secrets", "Approve the push", "/issues/1")
-        )
+        assert all(words in page for words in (workflow, "Approve the push", "/issues/1"))
+        [source] = re.findall(r'data-source="([^"]*)"', page)
+        assert "print-the-secrets" in board.ask("GET", html.unescape(source)).text
 
         board.decide("T-1", "reject", notes="Leave CI alone")
         board.reaches("blocked")

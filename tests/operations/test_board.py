@@ -1,5 +1,6 @@
 """The board, in a real browser."""
 
+import re
 import shlex
 
 import pytest
@@ -7,7 +8,7 @@ from playwright.sync_api import expect
 
 from tests.operations import overnight
 from tests.operations.browser import NARROW, WIDE, chromium, page_of, violations
-from tests.world import Feature, propose, put
+from tests.world import Feature, propose, put, wait_until
 
 WEEKS = Feature("weeks")
 ASKS = "h status set blocked --reason 'Which unit?'"
@@ -66,6 +67,97 @@ def test_a_ticket_is_watched_from_an_empty_board_and_approved_by_keyboard(world,
     page.goto(board.url)
     expect(page.locator("#finished")).to_contain_text("merged")
     assert world.repo.subjects()[0] == "weeks"
+
+
+def is_in_the_window(locator):
+    box = locator.bounding_box()
+    return box["y"] >= 0 and box["y"] + box["height"] <= locator.page.viewport_size["height"]
+
+
+def test_the_log_opens_at_its_newest_line_and_gives_times(world, board, page):
+    world.play("long", plan=f"seq 300\necho The end\n{ASKS}")
+    board.submit("long")
+    board.reaches("blocked")
+
+    page.goto(f"{board.url}/tickets/T-1?tab=log")
+
+    log = page.get_by_role("log")
+    expect(log).to_contain_text("The end")
+    expect(log.locator("h3")).to_have_text(["plan"])
+    expect(log.locator("time").first).to_have_text(re.compile(r"^\d\d:\d\d:\d\d$"))
+    assert is_in_the_window(log)
+    assert log.evaluate("log => log.scrollHeight - log.scrollTop - log.clientHeight") < 40
+
+
+def test_an_objection_is_kept_and_never_becomes_an_approval(world, board, page):
+    world.play("weeks", revise=ASKS)
+    board.submit("weeks")
+    board.reaches("approved")
+    page.goto(f"{board.url}/inbox")
+    notes, asked = page.locator("#notes-T-1"), []
+    page.on("dialog", lambda dialog: (asked.append(dialog.message), dialog.dismiss()))
+
+    notes.fill("é" * 8001)
+    expect(page.locator("#decide-T-1")).to_contain_text("1 character over the limit of 8,000")
+    press(page, "Reject")
+    expect(page.locator("#decide-T-1")).to_contain_text("Nothing was sent")
+    expect(notes).to_have_value("é" * 8001)
+
+    notes.fill("This is wrong")
+    page.goto(f"{board.url}/tickets/T-1?tab=timeline")
+    expect(notes).to_have_value("This is wrong")
+    press(page, "Approve and merge")
+    assert "merges the change as it is" in asked[0]
+
+    page.route("**/reject", lambda route: route.abort(), times=1)
+    press(page, "Reject")
+    expect(page.locator("#decide-T-1")).to_contain_text("NEXUS answers again")
+    expect(page.locator("main")).not_to_contain_text("does not answer")
+    expect(page.locator("#decide-T-1")).to_have_attribute("aria-disabled", "false")
+    assert world.states() == ["approved"]
+
+    notes.press("Tab")
+    page.keyboard.press("Enter")
+    board.reaches("blocked")
+    assert world.show()["decisions"][-1]["notes"] == "This is wrong"
+
+    expect(page.get_by_label("Your answer")).to_have_value("")
+    notes.fill("In weeks")
+    world.openflows("cancel", "T-1")
+    expect(page.locator("#unsent")).to_contain_text("In weeks")
+    assert violations(page) == []
+    press(page, "Discard")
+    page.reload()
+    expect(page.locator("#unsent")).to_be_empty()
+
+
+def test_a_large_diff_loads_file_by_file_and_approve_says_what_it_lacks(world, board, page):
+    contract = WEEKS.contract.replace("## Files\n", "## Files\n- `data/*`\n")
+    data = "mkdir data\nseq -f 'row %0200g' 3000 > data/big.txt\necho Last > data/été.txt\n"
+    data += "printf '\\0' > data/logo.bin\n"
+    build = WEEKS.red + data + WEEKS.code() + WEEKS.hand_over
+    world.play("weeks", plan=propose(contract), build=build)
+    board.submit("weeks")
+    wait_until(lambda: "approve" in str(board.get("/tickets/T-1")["next"]), "a decision")
+
+    page.goto(f"{board.url}/tickets/T-1?tab=diff")
+
+    expect(page.locator("#totals")).to_contain_text("5 files, +3006")
+    expect(page.locator(".file", has_text="data/été.txt")).to_contain_text("+Last")
+    big = page.locator(".file", has_text="data/big.txt")
+    expect(big.locator(".added")).to_have_count(0)
+    big.locator("summary").click()
+    for _ in range(2):
+        big.locator(".rest button:enabled").click()
+    expect(big.locator(".added")).to_have_count(3000)
+
+    page.goto(f"{board.url}/inbox")
+    expect(page.locator("#decide-T-1")).to_contain_text("1 file cannot be shown: data/logo.bin")
+    asked = []
+    page.on("dialog", lambda dialog: (asked.append(dialog.message), dialog.dismiss()))
+    press(page, "Approve and merge")
+    assert "data/logo.bin" in asked[0]
+    assert "approve" in str(world.show()["next"])
 
 
 def test_the_inbox_rejects_answers_retries_and_cancels(world, board, page):

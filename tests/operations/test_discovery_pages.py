@@ -80,6 +80,7 @@ def test_it_shows_artifacts_their_graph_and_gates_and_one_is_approved(board, pag
 
     page.get_by_role("link", name="Discovery T-1").click()
     page.fill("#notes-T-1", "Keep it short.")
+    page.once("dialog", lambda dialog: dialog.accept())  # the notes are meant as conditions
     press(page, "T-1", "Approve")
     says(page, [("#artifact-glossary", "confirmed"), ("#gate-domain", "with conditions")])
     assert page.locator("#to-decide").count() == 0

@@ -62,6 +62,7 @@ class ReleasePresenter(TicketPresenter):
     has_rounds, runs_after_decision = False, True
     overview_template, form_template = "release.html", "release_form.html"
     hidden_tabs, link_text = ("diff", "prompts"), "The release"
+    takes_guidance = False
 
     @property
     def state(self) -> ReleaseState:

@@ -113,6 +113,7 @@ def _graph_lines(report: GoalProgressReport) -> Iterator[Text]:
 UI = FeatureUi(
     demos={"goal": f"{__package__}.demo:run_goal_demo"},
     operations=[BUILD],
+    start_template="goal_start.html",
     presenters={GOAL: GoalPresenter, TWEAK: GoalPresenter},
     template_folder=Path(__file__).with_name("templates"),
     print_status=_print_status,

@@ -31,6 +31,7 @@ class BenchmarkPresenter(TicketPresenter):
     report_field = "run", runs.BenchmarkReport
     has_rounds, shows_library = False, True
     overview_template, hidden_tabs = "bench.html", ("diff", "prompts")
+    takes_guidance = False
 
     def resume_command(self, repo: str) -> str:
         return super().resume_command(repo) if self.ticket.lineage else "bench"
@@ -51,6 +52,7 @@ class LessonPresenter(TicketPresenter):
     action_arguments: ClassVar[Mapping[str, str]] = {}
     overview_template, form_template = "lesson.html", "lesson_form.html"
     hidden_tabs = "diff", "prompts", "log"
+    takes_guidance = False
 
 
 def _load_page(engine: Engine, query: Mapping[str, str]) -> dict[str, Any]:

@@ -14,13 +14,13 @@ from harness.store.ledger import StepUsage
 from harness.tickets.change import ChangeState
 from harness.tickets.ticket import Ticket
 from nexus.features.goals.state import DELIVERY_PURPOSE
+from nexus.views.outcomes import FinishedChange, MergeCost, load_finished_changes
 
 Dimension = Literal["role", "model", "tenant", "size"]
 DIMENSIONS: tuple[Dimension, ...] = ("role", "model", "tenant", "size")
 AgentCosts = dict[tuple[str, str], float]  # by role and model
 _SIZES = {"small": 50, "medium": 300}  # lines added and removed
 _SIZE_ORDER = ("small", "medium", "large", "unbuilt")
-_BATCH_SIZE = 500
 _SHORT_SHA = 7
 _REVERTED_COMMIT = re.compile(r"(?im)^\s*(?:this )?reverts? (?:commit )?([0-9a-f]{7,64})\b")
 _REVERTED_PULL = re.compile(r"(?im)^\s*reverts? (?:[\w.-]+/[\w.-]+)?#(\d{1,12})\b")
@@ -88,26 +88,25 @@ def load_outcomes(
     store = engine.store
     roles = {step.name: step.role for step in engine.catalog.agent_steps}
     names = store.tickets.finished_between(tenant, since, store.now())
-    found, deliveries = [], {}
-    for start in range(0, len(names), _BATCH_SIZE):
-        batch = store.tickets.get_many(tenant, names[start : start + _BATCH_SIZE])
-        batch = [ticket for ticket in batch if ticket.flow == "change" and not ticket.trial]
-        for ticket, steps in zip(batch, store.ledger.by_step(batch), strict=True):
-            change = ChangeState.of(ticket)
-            outcome = _outcome_of(ticket, change, _costs_by_agent(steps, roles), reverts)
-            if ticket.purpose == DELIVERY_PURPOSE:
-                deliveries[ticket.root] = outcome
-            elif not change.is_paperwork:
-                found.append((ticket.root, outcome))
-    return [_as_delivered(outcome, deliveries.get(root)) for root, outcome in found]
+    return [
+        _as_delivered(
+            _outcome_of(each.ticket, each.change, _costs_by_agent(each.steps, roles), reverts),
+            each,
+            reverts,
+        )
+        for each in load_finished_changes(store, tenant, names)
+    ]
 
 
-def _as_delivered(outcome: TicketOutcome, delivery: TicketOutcome | None) -> TicketOutcome:
-    """Apply what people did to a goal's PR to a ticket in it. The PR itself is not counted."""
-    if delivery is None or not outcome.merged:
+def _as_delivered(
+    outcome: TicketOutcome, finished: FinishedChange, reverts: RevertedCommitIndex | None
+) -> TicketOutcome:
+    """Apply what people did to a goal's PR to a ticket in it."""
+    if (pull := finished.delivery) is None:
         return outcome
+    delivery = _outcome_of(pull, ChangeState.of(pull), {}, reverts)
     return outcome._replace(
-        merged=delivery.merged,
+        merged=finished.is_merged,
         refused=outcome.approved and (delivery.refused or not delivery.merged),
         reverted=outcome.approved and (outcome.reverted or delivery.reverted),
     )
@@ -181,7 +180,7 @@ def _aggregate(members: Sequence[tuple[TicketOutcome, float]]) -> StatsRow:
         first_round_approved=first_round,
         first_round_rate=_ratio(first_round, reviewed),
         cost_usd=round(cost, 6),
-        cost_per_merge_usd=_ratio(cost, merged),
+        cost_per_merge_usd=MergeCost(len(outcomes), merged, cost).per_merge_usd,
         approved=approved,
         refused=sum(outcome.refused for outcome in outcomes),
         reverted=sum(bool(outcome.reverted) for outcome in outcomes) if is_known else None,

@@ -80,7 +80,8 @@ def test_while_throttled_work_is_kept_and_cancelling_and_the_board_go_on(project
     assert "rate limit" in project.openflows("show", "T-2").out
     with closing(board.stranger):
         assert "rate limit" in board.ask("GET", "/").text
-        assert "def answer" in board.ask("GET", "/tickets/T-1?tab=diff").text
+        assert "weeks.py" in board.ask("GET", "/tickets/T-1?tab=diff").text
+        assert "def answer" in board.ask("GET", "/tickets/T-1/lines?path=weeks.py").text
         assert board.metric("code_host_errors") > 0
     assert project.openflows("cancel", "T-2", "--json").states == ["cancelled"]
     assert not site.pulls()

@@ -9,7 +9,7 @@ from importlib.metadata import version
 from harness.base.errors import InputError, NeedsOperatorError, NotAllowedError
 from harness.base.settings import Settings
 from harness.base.text import format_list, one_line
-from harness.git.command import Git
+from harness.git.command import Git, config_as_env
 from harness.git.mirror import GitIdentity
 from harness.hosts.local import LocalCodeHost
 from harness.prompts.snapshot import PromptLibrarySnapshot, shipped_prompts
@@ -70,7 +70,14 @@ class LibraryRepository:
         """By default from the shipped version that was last merged, to the files as they are."""
         start = self._find_last_shipped()
         commits = self._host.fetch_revisions(old or start, *filter(None, [new]))
-        patch = self._git.output("diff", "--no-ext-diff", "--no-color", *commits, "--")
+        patch = self._git.output(
+            "diff",
+            "--no-ext-diff",
+            "--no-color",
+            *commits,
+            "--",
+            env=config_as_env({"core.quotePath": "false"}),
+        )
         return patch.decode(errors="replace")
 
     def update(self, catalog: FlowCatalog) -> bool:

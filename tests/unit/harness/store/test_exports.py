@@ -99,6 +99,17 @@ def test_what_happens_while_the_file_is_written_is_not_in_it(
     import_tenant(elsewhere, path)
 
 
+def test_an_imported_log_keeps_its_times(engine, elsewhere, running, path):
+    engine.store.logs.append(running, 1, "plan", "Once")
+    [written] = engine.store.logs.read(running)
+    export_tenant(engine.store, "acme", path, remove=False)
+
+    import_tenant(elsewhere, path)
+
+    assert [chunk.at for chunk in elsewhere.store.logs.read(running)] == [written.at]
+    assert written.at == pytest.approx(running.updated, abs=60)
+
+
 def test_an_export_ends_though_tickets_are_filed_before_each_of_its_reads(
     engine, elsewhere, running, path, monkeypatch
 ):
