@@ -553,6 +553,7 @@ WITHOUT_A_ROW = {
     # These end a command or a benchmark's case, and block no ticket.
     "nexus/features/learning/benchmark/commit_cases.py": 1,
     "nexus/features/learning/benchmark/grading.py": 1,
+    "nexus/cli/remote.py": 1,
     "nexus/cli/review.py": 1,
     "nexus/demo/runner.py": 1,
     "nexus/intake/tenants.py": 1,
@@ -562,7 +563,7 @@ WITHOUT_A_ROW = {
 SERVICES = (
     "harness/base/http.py",
     *(f"harness/hosts/{name}" for name in ("gitea/", "github/", "api.py", "git_transport.py")),
-    *(f"harness/hosts/{name}" for name in ("fetch_rules.py", "lfs_client.py")),
+    *(f"harness/hosts/{name}" for name in ("fetch_rules.py", "lfs_client.py", "workflow_files.py")),
     *(f"harness/sandbox/providers/{name}" for name in ("coder", "docker", "ssh")),
     "harness/tools/installers.py",
     *(f"nexus/features/discovery/{name}/" for name in ("linear", "unleash")),

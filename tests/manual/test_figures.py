@@ -22,7 +22,7 @@ from harness.tickets.ticket import (
 from harness.workspaces import clones
 from nexus.features.discovery import intake as discoveries
 from nexus.features.discovery.documents import stories
-from nexus.intake import submission
+from nexus.protocol import tasks
 from nexus.views.progress import exit_status
 from sentinel import critic
 from tests.manual.reference import rows
@@ -36,7 +36,7 @@ def figures(cell):
 
 
 def test_the_size_limits():
-    texts = {submission.MAX_TASK_BYTES, contract.MAX_CONTRACT_BYTES, critic.MAX_REPORT_BYTES}
+    texts = {tasks.MAX_TASK_BYTES, contract.MAX_CONTRACT_BYTES, critic.MAX_REPORT_BYTES}
     large = {clones.MAX_BUNDLE_BYTES, parser.MAX_REPORT_BYTES}
 
     assert [figures(limit) for _, limit in rows("Size limits")] == [

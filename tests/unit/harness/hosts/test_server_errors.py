@@ -28,7 +28,8 @@ def test_a_job_that_gitea_cancelled_has_not_failed(said):
         "status": "failure",
         "target_url": "/a/b/actions/runs/1/jobs/0",
     }
-    assert parse_ci_run(row | {"description": said}, "c", "http://host.test").outcome == "pending"
+    run = parse_ci_run(row | {"description": said}, "c", "http://host.test")
+    assert run.outcome == "cancelled"
 
 
 def test_a_stacked_pull_request_is_held_with_its_cause():
