@@ -1,4 +1,4 @@
-"""What the board and a scrape cost with much history, and what open pages cost the scheduler.
+"""What the board, a search and a scrape cost with much history, and what open pages cost the scheduler.
 
 Usage: python -m benchmarks.board
 """
@@ -11,6 +11,7 @@ import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from itertools import cycle
 
 import httpx
@@ -21,10 +22,12 @@ from harness.tickets.events import Submitted
 from harness.tickets.ticket import NEXUS_ROLE
 from nexus.daemon.loop import start_daemon
 from nexus.daemon.pool import new_pool
-from tests.operations.board import Board
+from tests.operations.board import API, Board
 from tests.world import OPENFLOWS
 
 PAGES, POLL_SECONDS = 20, 2
+# A word that no title has, or a state that no ticket is in, is looked for among them all.
+SEARCHES = "q=absent", "q=t-17", "all=true", "state=merged", "state=cancelled"
 
 
 @contextmanager
@@ -66,6 +69,18 @@ def look_on(board: Board) -> None:
         time.sleep(max(0, due - time.monotonic()))
 
 
+def time_get(board: Board, path: str) -> float:
+    return timed(lambda: board.ask("GET", path).raise_for_status())
+
+
+def time_searches(board: Board) -> None:
+    for query in SEARCHES:
+        paths = "/", f"{API}/tickets?{query}", f"/tickets?{query}"
+        first, *both = medians(*(partial(time_get, board, path) for path in paths), times=30)
+        for path, search in zip(paths[1:], both, strict=True):
+            print(f"{path}: {search * 1e3:.1f} ms: {search / first:.2f} of the first page (<= 3)")
+
+
 def with_pages_open(engine: Engine, board: Board) -> None:
     alone, watched = [], []
     with start_daemon(engine, new_pool(engine, 1, [NEXUS_ROLE])):
@@ -86,10 +101,7 @@ if __name__ == "__main__":
     with ExitStack() as stack:
         both = [stack.enter_context(board_after(merged)) for merged in (100, 10_000)]
         for path in "/", "/spend", "/metrics":
-
-            def get(board: Board, path: str = path) -> float:
-                return timed(lambda: board.ask("GET", path).raise_for_status())
-
-            few, many = medians(*(lambda b=board: get(b) for _, board in both), times=100)
+            few, many = medians(*(partial(time_get, board, path) for _, board in both), times=100)
             print(f"{path}: {many * 1e3:.1f} ms and {few * 1e3:.1f} ms: {many / few:.2f} (<= 1.5)")
+        time_searches(both[1][1])
         with_pages_open(*both[0])
