@@ -1,4 +1,4 @@
-"""What the board, a search and a scrape cost with much history, and what open pages cost the scheduler.
+"""What the board, a search and a scrape cost with much history, and what open pages cost dispatch.
 
 Usage: python -m benchmarks.board
 """

@@ -73,7 +73,7 @@ COMMANDS: CommandTable = {
 }
 # With OPENFLOWS_URL, these work against that server, from any operating system.
 FOR_CLIENTS = {
-    *("run", "submit", "status", "inbox", "show", "logs", "journal"),
+    *("run", "submit", "build", "tweak", "status", "inbox", "show", "logs", "journal", "stats"),
     *("approve", "reject", "answer", "retry", "cancel", "gate", "say", "ask", "pause", "resume"),
 }
 # And these stay on this machine.

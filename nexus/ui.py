@@ -77,6 +77,12 @@ class TicketPresenter:
     def load_report(self, store: SharedStore) -> Any:
         return None
 
+    def print_plan(self, report: Any) -> None:
+        """What a person is about to be asked to approve."""
+
+    def print_progress(self, report: Any) -> None:
+        """How far the work has come, when a command stops following it."""
+
     def print_report(self, report: Any) -> None:
         """Print the report's part of `openflows show`."""
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import pty
 import shlex
 import shutil
 import signal
@@ -195,6 +196,18 @@ class World:
         if "--json" in words and out:  # so every scenario holds the output to its promise
             assert not missing_from_output(words, json.loads(out))
         return Result(process.returncode, out, err)
+
+    def in_terminal(self, typed, *words, env=None):
+        ours, theirs = pty.openpty()
+        os.write(ours, typed.encode())
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+        process = subprocess.Popen([*self.command, *words], env=env or self.env, **streams)
+        os.close(theirs)
+        said = b""
+        with process, os.fdopen(ours, "rb", buffering=0) as screen, suppress(OSError):  # at its end
+            while chunk := screen.read(1 << 16):
+                said += chunk
+        return Result(process.returncode, said.decode(), "")
 
     def show(self, ticket="T-1"):
         return self.openflows("show", ticket, "--json", "--prompts").json

@@ -16,6 +16,7 @@ class NamedRepository(NamedTuple):
     repo: str
     base: str = ""
     config: Path | None = None
+    may_be_empty: bool = False  # it need not have a commit yet
 
 
 class Backend(Client, Protocol):
@@ -26,8 +27,11 @@ class Backend(Client, Protocol):
     def require_agents(self) -> None:
         """Raise before anything is filed, if the work could not be done."""
 
+    def follow(self, tenant: str, tickets: Sequence[str], json: bool) -> int:
+        """Show progress until each ends or needs a person, and return the exit status."""
+
     def run(self, tenant: str, tickets: Sequence[str], json: bool) -> int:
-        """Show progress until each ends or needs a person, report, and return the exit status."""
+        """Follow them, and then report on them."""
 
     def follow_up(self, ticket: ActionResponse, json: bool) -> int:
         """Report on an action, once the pause, merge or release that it leads to is done."""

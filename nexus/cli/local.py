@@ -15,7 +15,7 @@ from harness.store.shared import SharedStore, open_store
 from harness.tickets.ticket import NEXUS_ROLE, Ticket
 from nexus.cli import env, summaries, terminal
 from nexus.cli.client import NamedRepository
-from nexus.cli.foreground import clean_up, run_and_report
+from nexus.cli.foreground import clean_up, run_and_report, run_tickets
 from nexus.daemon.pool import check_ready
 from nexus.daemon.reconciler import reconcile
 from nexus.daemon.startup import RegistryReloader, start_engine
@@ -36,6 +36,7 @@ class LocalBackend:
 
     def __init__(self, settings: Settings, scope: Scope = "decide") -> None:
         self._settings, self._resources = settings, ExitStack()
+        self._status: int | None = None  # of the work that was done here
         self.actor = Actor(env.current_user(), scope=scope)
 
     @cached_property
@@ -45,7 +46,14 @@ class LocalBackend:
     @cached_property
     def engine(self) -> Engine:
         registry = RegistryReloader(self._settings)
-        return start_engine(self._settings, registry, self._store)
+        engine = start_engine(self._settings, registry, self._store)
+        self._resources.push(self._clean_up)
+        return engine
+
+    def _clean_up(self, error: type[BaseException] | None, *_: object) -> None:
+        """Once the command has reported on the work that it did."""
+        if self._status is not None and not error:
+            clean_up(self.engine, self._status)
 
     def close(self) -> None:
         self._resources.__exit__(*sys.exc_info())  # the store turns Redis's errors into ours
@@ -59,11 +67,11 @@ class LocalBackend:
 
     def find_tenant(self, repository: NamedRepository, *, for_new_work: bool) -> str:
         """Bind the repository if it is new. To finish its work, first catch up with its host."""
-        settings, (repo, base, config) = self._settings, repository
+        settings, (repo, base, config, may_be_empty) = self._settings, repository
         named = RepositoryRef.parse(repo, settings.environ, base, config)
         store = self.engine.store
         # A goal may be open in a repository that has no commit yet.
-        may_be_empty = not for_new_work and bool(find_tenant(store, settings, named.path))
+        may_be_empty |= not for_new_work and bool(find_tenant(store, settings, named.path))
         tenant, _, notices = bind_tenant(store, settings, named, may_be_empty=may_be_empty)
         if not for_new_work:
             poller.sync_tenant(self.engine, tenant)
@@ -78,15 +86,19 @@ class LocalBackend:
     def require_agents(self) -> None:
         check_ready(self.engine)
 
+    def follow(self, tenant: str, tickets: Sequence[str], json: bool) -> int:
+        found = self.engine.store.tickets.get_many(tenant, tickets)
+        _, self._status = run_tickets(self.engine, found, json)
+        return self._status
+
     def run(self, tenant: str, tickets: Sequence[str], json: bool) -> int:
         engine = self.engine
         found = engine.store.tickets.get_many(tenant, tickets)
-        status = run_and_report(engine, found, json, agents=self._can_run_agents(found))
+        self._status = run_and_report(engine, found, json, agents=self._can_run_agents(found))
         for error in engine.store.host_sync(tenant).errors():
             if error.startswith("#"):  # about an issue that has no ticket to show it
                 terminal.warn(error)
-        clean_up(engine, status)
-        return status
+        return self._status
 
     def _can_run_agents(self, tickets: Sequence[Ticket]) -> bool:
         """Merging what is approved needs no agent, and so no key."""

@@ -59,6 +59,7 @@ class RemoteBackend(ExternalHttpService):
                 f"Set {self.TOKEN_VARIABLE} to a token of {self.server}. On the server's host, "
                 "`openflows token add NAME --json` prints one."
             )
+        self._followed: dict[tuple[str, ...], ProgressRequest] = {}  # so no line is printed twice
         headers = {"Authorization": f"Bearer {self.token}", SCOPE_HEADER: scope}
         options = {"headers": headers, "timeout": httpx.Timeout(_TIMEOUT_SECONDS, connect=10)}
         with self._translate_errors():
@@ -101,8 +102,13 @@ class RemoteBackend(ExternalHttpService):
     def require_agents(self) -> None:
         """The server's workers have checked their own."""
 
+    def follow(self, tenant: str, tickets: Sequence[str], json: bool) -> int:
+        progress = self._watch(self._followed.get(tuple(tickets)) or _from_the_start(tickets), json)
+        self._followed[tuple(tickets)] = ProgressRequest(seen=tuple(progress.seen))
+        return progress.exit_status
+
     def run(self, tenant: str, tickets: Sequence[str], json: bool) -> int:
-        return self._report(ProgressRequest(seen=tuple(f"{name}:0" for name in tickets)), json)
+        return self._report(_from_the_start(tickets), json)
 
     def follow_up(self, ticket: ActionResponse, json: bool) -> int:
         request = ProgressRequest(seen=(f"{ticket.id}:{ticket.version}",), agents=False)
@@ -114,6 +120,13 @@ class RemoteBackend(ExternalHttpService):
         return 0
 
     def _report(self, request: ProgressRequest, json: bool) -> int:
+        progress = self._watch(request, json)
+        if progress.tickets and not json:
+            terminal.say()
+        print_tickets(self, progress.tickets, json)
+        return progress.exit_status
+
+    def _watch(self, request: ProgressRequest, json: bool) -> ProgressResponse:
         """Ctrl-C stops only the following. One ticket's end may start another, so look twice."""
         screen, progress = terminal.console(stderr=json), self.call(FOLLOW, request)
         try:
@@ -121,18 +134,13 @@ class RemoteBackend(ExternalHttpService):
                 for entry in progress.entries:
                     screen.print(terminal.journal_line(entry), soft_wrap=True)
                 if not progress.is_busy and tuple(progress.seen) == request.seen:
-                    break
+                    return progress
                 time.sleep(_POLL_SECONDS)
                 request = request.replace(seen=progress.seen)
                 progress = self._poll(request)
-            status = progress.exit_status
         except KeyboardInterrupt:
             terminal.warn("The work goes on, on the server.")
-            status = INTERRUPTED
-        if progress.tickets and not json:
-            terminal.say()
-        print_tickets(self, progress.tickets, json)
-        return status
+            return progress.replace(exit_status=INTERRUPTED)
 
     def _poll(self, request: ProgressRequest) -> ProgressResponse:
         """Wait out a restart of the server."""
@@ -142,6 +150,10 @@ class RemoteBackend(ExternalHttpService):
                 return self.call(FOLLOW, request)
             time.sleep(4 * _POLL_SECONDS)
         return self.call(FOLLOW, request)
+
+
+def _from_the_start(tickets: Sequence[str]) -> ProgressRequest:
+    return ProgressRequest(seen=tuple(f"{name}:0" for name in tickets))
 
 
 def _quote_segment(text: str) -> str:

@@ -15,6 +15,7 @@ from nexus.protocol.responses import TextResponse
 from nexus.views.costs import describe_costs
 from nexus.views.details import TicketDetails, TicketDetailsReader
 from nexus.views.presenters import feature_uis, quiet_steps
+from nexus.views.progress import top_level_tickets
 from nexus.views.search import find_tickets
 from nexus.views.summaries import list_waiting
 from sentinel.reports.terminal import render_blocks
@@ -24,6 +25,7 @@ def render(engine: Engine, _: Actor, request: TextRequest) -> TextResponse:
     """What the `openflows` command prints for people. Its wording may change."""
     store, screen = engine.store, terminal.Screen(request.width, request.color, request.utc_offset)
     tickets = [store.tickets.get(name) for name in request.tickets]
+    readers = (TicketDetailsReader(store, ticket) for ticket in tickets)
     with screen.capture():
         match request.view:
             case "status" if request.query.is_a_search:
@@ -34,8 +36,17 @@ def render(engine: Engine, _: Actor, request: TextRequest) -> TextResponse:
                 _print_inbox(store)
             case "summary":
                 summaries.print_tickets(store, tickets, json=False)
+            case "plan":
+                for reader in readers:
+                    reader.view.print_plan(reader.report)
+            case "outcome":
+                for reader in readers:
+                    reader.view.print_progress(reader.report)
+                terminal.say()
+                family = store.tickets.with_descendants(tickets)
+                summaries.print_tickets(store, top_level_tickets(family), json=False)
             case "show":
-                for reader in (TicketDetailsReader(store, ticket) for ticket in tickets):
+                for reader in readers:
                     summaries.print_tickets(store, [reader.ticket], json=False)
                     details = reader.details(with_prompts=request.prompts)
                     _print_details(reader, details, request.prompts)

@@ -153,8 +153,8 @@ class ProgressRequest(Record):
 class TextRequest(Record):
     """One of the terminal's views, for a screen like this one."""
 
-    view: Literal["summary", "status", "inbox", "show"]
-    tickets: tuple[str, ...] = ()  # for `summary` and `show`
+    view: Literal["summary", "status", "inbox", "show", "plan", "outcome"]
+    tickets: tuple[str, ...] = ()  # for all but `status` and `inbox`
     query: TicketQuery = TicketQuery()  # for `status`
     prompts: bool = False  # for `show`
     width: Annotated[int, Field(ge=1, le=100_000)] = 100_000

@@ -27,7 +27,7 @@ def test_every_answer_is_as_described_and_agrees_with_the_terminal(world, board)
     picture = reads.pop(f"{API}/tickets/{{id}}/pictures/{{name}}")  # a goal's test fetches one
     assert list(picture["responses"]["200"]["content"]) == ["image/png"]
     assert picture["security"] == [{"HTTPBearer": []}]
-    assert len(reads) == 11
+    assert len(reads) == 13
     for path, operation in reads.items():
         schema = operation["responses"]["200"]["content"]["application/json"]["schema"]
         answer = board.get(path.removeprefix(API).replace("{id}", "T-1") + needs_query(path))

@@ -9,6 +9,7 @@ import pytest
 from nexus import app
 from tests.operations.adapters import Command, Laptop
 from tests.operations.board import serving
+from tests.product import TITLE, Product
 from tests.repository import RATES, Repository
 from tests.world import wait_until
 
@@ -36,6 +37,7 @@ def test_it_prints_and_exits_as_on_the_servers_host(world, laptop):
         *(["status"], ["status", "--all"], ["status", "--state=blocked"], ["inbox"], ["journal"]),
         *(["show", "T-1", "--prompts"], ["show", "2"], ["journal", "T-1"], ["show", "T-9"]),
         *(["gate", "status", "--ticket=T-1", "--phase=merge"], ["retry", "T-1"]),
+        *(["stats"], ["stats", "--by=size", "--by=role"], ["tweak", "Bigger", "--repo=repo"]),
         *(["status", "--state=lost"], ["show", "../fleet"], ["status", "--tenant=nobody"]),
     ):
         for form in [], ["--json"]:
@@ -44,7 +46,27 @@ def test_it_prints_and_exits_as_on_the_servers_host(world, laptop):
 
     merged = laptop.type("approve", "T-1", "--json")
     assert (merged.status, merged.states) == (0, ["merged"])
+    for words in ["stats"], ["stats", "--json"], ["stats", "--csv", "--by=size", "--by=tenant"]:
+        assert laptop.type(*words) == Command(laptop.board).type(*words), words
     assert list(laptop.home.iterdir()) == []
+
+
+@pytest.mark.parametrize("is_remote", [True, False])
+def test_build_shows_the_plan_and_asks_about_it_in_a_terminal(world, is_remote):
+    Product(world).play(plan_tickets_1="h status set blocked --reason 'Far enough.'")
+    world.openflows("tenant", "add", "repo")
+    with serving(world) as board:
+        env = Laptop(board).env if is_remote else world.env
+        words = "build", TITLE, f"--repo={world.repo.path}"
+        result = world.in_terminal("ye\nMake it smaller\nyes\n", *words, env=env)
+
+    assert result.status == 1, result.out
+    assert (result.out.count("Build this?"), result.out.count("AC1")) == (3, 2)
+    assert result.out.count("submitted") == 1
+    assert "Far enough." in result.out
+    assert [(each["outcome"], each["notes"]) for each in world.show()["decisions"]] == [
+        *(("reject", "Make it smaller"), ("approve", ""))
+    ]
 
 
 def test_it_needs_nothing_that_only_linux_has(world, laptop):

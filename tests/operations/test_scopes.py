@@ -19,6 +19,7 @@ from tests.repository import RATES, Repository
 ROUTES = {
     "POST /tickets": ("submit", {"tenant": "repo", "task": "x"}),
     "POST /goals": ("submit", {"tenant": "repo", "goal": "x"}),
+    "POST /tweaks": ("decide", {"tenant": "repo", "change": "x"}),
     "POST /fleet/pause": ("decide", None),
     "POST /fleet/resume": ("decide", None),
     "POST /progress": ("read", {"seen": ["T-1:0"]}),

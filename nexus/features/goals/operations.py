@@ -1,44 +1,56 @@
-"""The operation that starts a goal in a bound repository."""
+"""Start a goal or a tweak in a bound repository, and say how it stands."""
 
-from pydantic import Field
-
-from harness.base.record import Record
 from harness.hosts.factory import open_host
 from harness.runner.engine import Engine
-from nexus.features.goals.intake import GoalRequest, submit_goal
+from harness.tickets.ticket import Ticket
+from nexus.features.goals.intake import GoalRequest, submit_goal, submit_tweak
+from nexus.features.goals.protocol import BuildRequest, GoalOptions, GoalResponse, TweakRequest
+from nexus.features.goals.state import CRITIQUE
 from nexus.intake.tenants import TenantBinding
 from nexus.operations.requests import Actor
-from nexus.protocol.operations import Operation
-from nexus.protocol.requests import Dollars
-from nexus.protocol.responses import TicketSummary
-from nexus.protocol.tasks import parse_task
+from nexus.protocol.requests import TicketRef
+from nexus.protocol.responses import SubmitResponse
+from nexus.protocol.tasks import TaskText, parse_task
 from nexus.views.summaries import summarise
 
 
-class BuildRequest(Record):
-    tenant: str = Field(description="The repository's name in OpenFlows.")
-    goal: str = Field(description="The product. Its first line is the title.")
-    base: str = Field(default="", description="The branch to merge into, if not the default.")
-    budget_usd: Dollars | None = Field(default=None, description="Over `limits.goal_usd`.")
-    auto: bool = Field(default=False, description="Do not ask about the plan.")
-    ui: bool = Field(default=False, description="Start from the design system.")
-    merge: bool = Field(default=False, description="Merge its PR if SENTINEL approves.")
-
-
-def build(engine: Engine, actor: Actor, request: BuildRequest) -> TicketSummary:
+def build(engine: Engine, actor: Actor, request: BuildRequest) -> SubmitResponse:
     """Have a whole product planned, built, run and judged. Its plan waits for a decision."""
-    task, cap = parse_task(request.goal, "The goal"), engine.registry.limits.goal_usd
-    if request.auto or request.merge:
-        actor.require("decide", "--auto" if request.auto else "--merge")
-    if (request.budget_usd or 0) > cap:
-        actor.require("decide", f"A budget above ${cap:.2f}")
-    tenant = engine.store.tenants.get(request.tenant)
-    binding = TenantBinding(tenant, open_host(engine.settings, tenant), [])
-    asked = GoalRequest(task, actor.name, request.budget_usd, request.merge)
+    if request.auto:
+        actor.require("decide", "--auto")
+    binding, asked = _prepare(engine, actor, request, parse_task(request.goal, "The goal"))
     goal = submit_goal(engine, binding, asked, request.base, auto=request.auto, ui=request.ui)
-    return summarise(engine.store, [goal])[0]
+    return _describe_new_goal(engine, goal)
 
 
-BUILD = Operation(
-    "POST /goals", "submit", BuildRequest, TicketSummary, "features.goals.operations:build"
-)
+def tweak(engine: Engine, actor: Actor, request: TweakRequest) -> SubmitResponse:
+    """Change a delivered product, within 45 minutes. Nobody is asked about a plan."""
+    actor.require("decide", "A tweak, whose plan nobody approves,")
+    binding, asked = _prepare(engine, actor, request, parse_task(request.change, "The change"))
+    return _describe_new_goal(engine, submit_tweak(engine, binding, asked, request.goal))
+
+
+def get_goal(engine: Engine, _: Actor, request: TicketRef) -> GoalResponse:
+    store = engine.store
+    goal, *others = store.tickets.with_descendants([store.tickets.get(request.id)])
+    own, *children = summarise(store, [goal, *(t for t in others if t.flow != CRITIQUE)])
+    return GoalResponse(state=own.state, goal=own, tickets=children)
+
+
+def _prepare(
+    engine: Engine, actor: Actor, options: GoalOptions, task: TaskText
+) -> tuple[TenantBinding, GoalRequest]:
+    if options.merge:
+        actor.require("decide", "--merge")
+    if (options.budget_usd or 0) > (cap := engine.registry.limits.goal_usd):
+        actor.require("decide", f"A budget above ${cap:.2f}")
+    tenant = engine.store.tenants.get(options.tenant)
+    binding = TenantBinding(tenant, open_host(engine.settings, tenant), [])
+    return binding, GoalRequest(task, actor.name, options.budget_usd, options.merge)
+
+
+def _describe_new_goal(engine: Engine, goal: Ticket) -> SubmitResponse:
+    notices = []
+    if (goal.goal_usd or 0) > (day := engine.registry.limits.day_usd):
+        notices.append(f"Whatever its budget, `limits.day_usd` stops it at ${day:.2f}.")
+    return SubmitResponse(**dict(summarise(engine.store, [goal])[0]), notices=notices)

@@ -12,7 +12,7 @@ from harness.tickets.ticket import Ticket
 from nexus.cli import terminal
 from nexus.features.goals.delivery_text import format_time_split
 from nexus.features.goals.graph_layout import lay_out_graphs
-from nexus.features.goals.operations import BUILD
+from nexus.features.goals.protocol import OPERATIONS
 from nexus.features.goals.report import GoalProgressReport, build_goal_report, describe_plan
 from nexus.features.goals.state import GOAL, TWEAK, GoalState, is_goal
 from nexus.ui import FeatureUi, TicketPresenter
@@ -39,16 +39,18 @@ class GoalPresenter(TicketPresenter):
         return build_goal_report(store, self.ticket)
 
     def print_report(self, report: GoalProgressReport) -> None:
-        print_plan(report)
+        self.print_plan(report)
+        self.print_progress(report)
+
+    def print_plan(self, report: GoalProgressReport) -> None:
+        for title, lines in describe_plan(report).items():
+            terminal.print_section(title, "\n".join(lines))
+
+    def print_progress(self, report: GoalProgressReport) -> None:
         print_progress(report)
 
     def list_facts(self, report: GoalProgressReport) -> list[str]:
         return [f"on `{report.branch}`"] if report.branch else []
-
-
-def print_plan(report: GoalProgressReport) -> None:
-    for title, lines in describe_plan(report).items():
-        terminal.print_section(title, "\n".join(lines))
 
 
 def _print_status(store: SharedStore, tickets: Sequence[Ticket]) -> None:
@@ -112,7 +114,7 @@ def _graph_lines(report: GoalProgressReport) -> Iterator[Text]:
 
 UI = FeatureUi(
     demos={"goal": f"{__package__}.demo:run_goal_demo"},
-    operations=[BUILD],
+    operations=OPERATIONS,
     start_template="goal_start.html",
     presenters={GOAL: GoalPresenter, TWEAK: GoalPresenter},
     template_folder=Path(__file__).with_name("templates"),

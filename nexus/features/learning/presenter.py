@@ -21,6 +21,7 @@ from nexus.features.learning.lessons.views import list_lessons
 from nexus.features.learning.library.active_version import describe_rejection, sync_library
 from nexus.features.learning.library.lint import lint_library
 from nexus.features.learning.schedules import list_schedules
+from nexus.features.learning.stats_protocol import GET_STATS
 from nexus.ui import BoardPage, Diagnostic, DoctorWarning, FeatureUi, HealthAlert, TicketPresenter
 from nexus.views.summaries import tenant_names
 
@@ -102,6 +103,7 @@ UI = FeatureUi(
     },
     template_folder=Path(__file__).with_name("templates"),
     pages=[BoardPage("learning", "/learning", _load_page)],
+    operations=[GET_STATS],
     find_alerts=_find_alerts,
     list_diagnostics=_list_diagnostics,
 )

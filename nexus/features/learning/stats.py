@@ -3,21 +3,27 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from typing import Literal, NamedTuple, Self
+from typing import NamedTuple, Self
 
-from pydantic import Field
-
-from harness.base.record import Record
+from harness.base.errors import InputError, OpenFlowsError
+from harness.hosts.factory import open_host
 from harness.hosts.protocol import CodeHost
 from harness.runner.engine import Engine
 from harness.store.ledger import StepUsage
 from harness.tickets.change import ChangeState
+from harness.tickets.tenant import Tenant
 from harness.tickets.ticket import Ticket
 from nexus.features.goals.state import DELIVERY_PURPOSE
+from nexus.features.learning.stats_protocol import (
+    DIMENSIONS,
+    Dimension,
+    StatsRequest,
+    StatsResponse,
+    StatsRow,
+)
+from nexus.operations.requests import Actor
 from nexus.views.outcomes import FinishedChange, MergeCost, load_finished_changes
 
-Dimension = Literal["role", "model", "tenant", "size"]
-DIMENSIONS: tuple[Dimension, ...] = ("role", "model", "tenant", "size")
 AgentCosts = dict[tuple[str, str], float]  # by role and model
 _SIZES = {"small": 50, "medium": 300}  # lines added and removed
 _SIZE_ORDER = ("small", "medium", "large", "unbuilt")
@@ -49,27 +55,6 @@ class RevertedCommitIndex(NamedTuple):
         return is_named or (change.pr is not None and change.pr.number in self.pulls)
 
 
-class StatsRow(Record):
-    """The figures of one group. A null dimension is one that was not grouped by."""
-
-    role: str | None = None
-    model: str | None = None
-    tenant: str | None = None
-    size: str | None = None
-    tickets: int
-    merged: int
-    reviewed: int
-    first_round_approved: int
-    first_round_rate: float | None = Field(description="Of those that were reviewed.")
-    cost_usd: float = Field(description="By role or model: only that one's share.")
-    cost_per_merge_usd: float | None = Field(description="Counting what did not merge.")
-    approved: int = Field(description="By SENTINEL, in any round.")
-    refused: int
-    reverted: int | None = Field(description="Null if a repository could not be read.")
-    overturned_rate: float | None = Field(description="Refused or reverted, of the approved.")
-    answered: int = Field(description="Ended with an answer, and no change.")
-
-
 class TicketOutcome(NamedTuple):
     tenant: str
     size: str
@@ -80,6 +65,31 @@ class TicketOutcome(NamedTuple):
     refused: bool
     reverted: bool | None
     answered: bool = False
+
+
+def get_stats(engine: Engine, _: Actor, request: StatsRequest) -> StatsResponse:
+    """First-round approvals, cost, and what people overturned, over the finished changes."""
+    store, found, notices = engine.store, [], []
+    since = store.now() - request.days * 24 * 3600 if request.days else 0
+    for tenant in [store.tenants.get(request.tenant)] if request.tenant else store.tenants.all():
+        try:
+            reverts = _find_reverts(engine, tenant, since)
+        except OpenFlowsError as error:
+            reverts = None
+            notices.append(f"What was reverted in {tenant.name} is not known. {error}")
+        found += load_outcomes(engine, tenant.name, since, reverts)
+    crossed = [dimension for dimension in DIMENSIONS if dimension in request.by]
+    groupings = [crossed] if crossed else [[], *([dimension] for dimension in DIMENSIONS)]
+    rows = [row for grouping in groupings for row in group_outcomes(found, grouping)]
+    return StatsResponse(rows=rows, notices=notices)
+
+
+def _find_reverts(engine: Engine, tenant: Tenant, since: float) -> RevertedCommitIndex | None:
+    if engine.store.tickets.count_ended(tenant.name, "merged", [since]) == [0]:
+        return None
+    if not tenant.is_reachable_from(engine.settings.host):
+        raise InputError(f"It is on {tenant.host}.")
+    return RevertedCommitIndex.from_branch(open_host(engine.settings, tenant), tenant.base)
 
 
 def load_outcomes(

@@ -9,21 +9,17 @@ from typing import Annotated
 
 import typer
 
-from harness.base.errors import InputError, OpenFlowsError
+from harness.base.errors import InputError
 from harness.base.text import one_line
-from harness.hosts.factory import open_host
-from harness.runner.engine import Engine
-from harness.tickets.tenant import Tenant
-from nexus.cli import env, terminal
+from nexus.cli import terminal
+from nexus.cli.backend import open_backend
 from nexus.cli.options import Json, TenantName
-from nexus.daemon.startup import open_engine
-from nexus.features.learning.stats import (
+from nexus.features.learning.stats_protocol import (
     DIMENSIONS,
-    RevertedCommitIndex,
+    GET_STATS,
+    MAX_DAYS,
+    StatsRequest,
     StatsRow,
-    TicketOutcome,
-    group_outcomes,
-    load_outcomes,
 )
 
 _HEADINGS = ["Tickets", "Merged", "First round approved", "Per merge"]
@@ -44,44 +40,27 @@ def stats(
     ] = None,
     tenant: TenantName = "",
     days: Annotated[
-        int | None, typer.Option(metavar="N", min=1, max=36_500, help="Only the latest.")
+        int | None, typer.Option(metavar="N", min=1, max=MAX_DAYS, help="Only the latest.")
     ] = None,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
     json: Json = False,
 ) -> None:
     if as_csv and json:
         raise InputError("Give --csv or --json, not both.")
-    with open_engine(env.load_settings()) as engine:
-        store = engine.store
-        since = store.now() - days * 24 * 3600 if days else 0
-        tenants = [store.tenants.get(tenant)] if tenant else store.tenants.all()
-        found = [outcome for each in tenants for outcome in _tenant_outcomes(engine, each, since)]
-    crossed = [dimension for dimension in DIMENSIONS if dimension in (by or [])]
-    groupings = [crossed] if crossed else [[], *([dimension] for dimension in DIMENSIONS)]
-    tables = [group_outcomes(found, grouping) for grouping in groupings]
+    crossed = tuple(dimension for dimension in DIMENSIONS if dimension in (by or []))
+    with open_backend() as backend:
+        found = backend.call(GET_STATS, StatsRequest(by=crossed, tenant=tenant, days=days))
+    for notice in found.notices:
+        terminal.warn(notice)
     if json:
-        terminal.print_json({"rows": [row.model_dump() for table in tables for row in table]})
+        terminal.print_json(found.model_dump(include={"rows"}))
     elif as_csv:
-        terminal.say(_as_csv([row for table in tables for row in table]))
-    elif found:
-        cells = (_row_cells(row, headed=not crossed) for table in tables for row in table)
+        terminal.say(_as_csv(found.rows))
+    elif found.rows:
+        cells = (_row_cells(row, headed=not crossed) for row in found.rows)
         terminal.print_table([", ".join(crossed).capitalize() or "By", *_HEADINGS], cells)
     else:
         terminal.say("No change has finished yet.")
-
-
-def _tenant_outcomes(engine: Engine, tenant: Tenant, since: float) -> list[TicketOutcome]:
-    reverts = None
-    if engine.store.tickets.count_ended(tenant.name, "merged", [since]) != [0]:
-        try:
-            if not tenant.is_reachable_from(engine.settings.host):
-                raise InputError(f"It is on {tenant.host}.")
-            reverts = RevertedCommitIndex.from_branch(
-                open_host(engine.settings, tenant), tenant.base
-            )
-        except OpenFlowsError as error:
-            terminal.warn(f"What was reverted in {tenant.name} is not known. {error}")
-    return load_outcomes(engine, tenant.name, since, reverts)
 
 
 def _row_cells(row: StatsRow, *, headed: bool) -> list[str]:
@@ -109,9 +88,9 @@ def _as_csv(all_rows: Sequence[StatsRow]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(StatsRow.model_fields)
-    writer.writerows(
-        [_escape_formula(v) if isinstance(v, str) else v for _, v in row] for row in all_rows
-    )
+    for row in all_rows:
+        values = (getattr(row, name) for name in StatsRow.model_fields)
+        writer.writerow(_escape_formula(v) if isinstance(v, str) else v for v in values)
     return text.getvalue().removesuffix("\n")
 
 

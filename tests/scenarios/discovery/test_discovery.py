@@ -1,8 +1,5 @@
-import os
-import pty
 import subprocess
 import sys
-from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -75,16 +72,7 @@ def test_killed_in_the_middle_it_goes_on_and_does_nothing_twice(shed):
 
 def test_in_a_terminal_it_shows_what_is_open_and_asks_there_and_then(shed):
     shed.skip_to("sources", rules={"level": "prototype", "mode": "standard"})
-    ours, theirs = pty.openpty()
-    os.write(ours, b"ye\nyes\nO7\n\n")
-    words = [*shed.world.command, "discover", f"--repo={shed.place}"]
-    with subprocess.Popen(words, env=shed.world.env, stdin=theirs, stdout=theirs) as process:
-        os.close(theirs)
-        said = b""
-        with suppress(OSError):  # at its end
-            while chunk := os.read(ours, 1 << 16):
-                said += chunk
-    os.close(ours)
-    assert process.returncode == 3
+    result = shed.world.in_terminal("ye\nyes\nO7\n\n", "discover", f"--repo={shed.place}")
+    assert result.status == 3
     for words in ("I bought a drill", "more than one word", "Answer with one of O1, O2."):
-        assert words in said.decode()
+        assert words in result.out
