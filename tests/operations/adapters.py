@@ -1,5 +1,6 @@
 """Each way to reach the operations, behind the same few calls."""
 
+from nexus.operations.actions import DECISIONS
 from tests.operations.board import API
 from tests.world import Result
 
@@ -95,7 +96,8 @@ class Http:
         return self._ask("GET", f"/tickets/{ticket}/journal")["entries"]
 
     def act(self, action, ticket, text=""):
-        body = {"version": self.show(ticket)["version"], "notes": text}
+        seen = {"version": self.show(ticket)["version"]} if action in DECISIONS else {}
+        body = {"notes": text, **seen}
         return self._ask("POST", f"/tickets/{ticket}/{action}", json=body)
 
 

@@ -53,7 +53,8 @@ def test_it_prints_and_exits_as_on_the_servers_host(world, laptop):
 
 @pytest.mark.parametrize("is_remote", [True, False])
 def test_build_shows_the_plan_and_asks_about_it_in_a_terminal(world, is_remote):
-    Product(world).play(plan_tickets_1="h status set blocked --reason 'Far enough.'")
+    Product(world)
+    world.play("alpha", plan="h status set blocked --reason 'Far enough.'")
     world.openflows("tenant", "add", "repo")
     with serving(world) as board:
         env = Laptop(board).env if is_remote else world.env
@@ -62,7 +63,7 @@ def test_build_shows_the_plan_and_asks_about_it_in_a_terminal(world, is_remote):
 
     assert result.status == 1, result.out
     assert (result.out.count("Build this?"), result.out.count("AC1")) == (3, 2)
-    assert result.out.count("submitted") == 1
+    assert result.out.count("submitted") == 2  # the goal, and its ticket
     assert "Far enough." in result.out
     assert [(each["outcome"], each["notes"]) for each in world.show()["decisions"]] == [
         *(("reject", "Make it smaller"), ("approve", ""))
