@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Collection
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Literal, Self
@@ -18,6 +19,18 @@ from harness.config.mirrors import MirrorName, MirrorUrl
 from harness.config.parsing import did_you_mean, parse_json, read_text, validate_model
 from harness.config.tools import ToolName, ToolSpec
 
+
+def _looks_like(pattern: str, example: str) -> AfterValidator:
+    """Refuse with an example, where the pattern would tell its reader nothing."""
+
+    def validate(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(f"it must look like `{example}`, not {one_line(repr(text), 60)}")
+        return text
+
+    return AfterValidator(validate)
+
+
 VERSION = 1
 DEFAULT_MODEL = "sonnet"  # under Codex: its own default
 # Mounting the host's over these would undo the isolation or hide the workspace.
@@ -27,10 +40,12 @@ _Count = Annotated[int, Field(strict=True, gt=0)]
 _Dollars = Annotated[float, Field(strict=True, ge=0)]
 _Name = Annotated[str, Field(min_length=1)]
 _Effort = Annotated[str, Field(pattern=r"^[a-z]{1,20}$")]  # each provider has its own levels
-_GitName = Annotated[str, Field(pattern=r"^\w[^<>\x00-\x1f]*$", max_length=200)]
-_GitEmail = Annotated[str, Field(pattern=r"^[^<>\s\x00]+@[^<>\s\x00]+$", max_length=254)]
+_GitName = Annotated[str, Field(max_length=200), _looks_like(r"\w[^<>\x00-\x1f]*", "Ada Lovelace")]
+_GitEmail = Annotated[
+    str, Field(max_length=254), _looks_like(r"[^<>\s\x00]+@[^<>\s\x00]+", "ada@example.com")
+]
 _ContextTokens = Annotated[int, Field(strict=True, ge=1000, le=20_000_000)]
-_HostPath = Annotated[str, Field(pattern=r"^(/|~/)[^\x00]+$")]
+_HostPath = Annotated[str, _looks_like(r"(/|~/)[^\x00]+", "/an/absolute/path")]
 
 
 def _validate_mount(text: str) -> str:
@@ -181,7 +196,7 @@ class MergePolicy(Record):
 class SigningConfig(Record):
     """A code host shows a commit as verified if the key and the address are one account's."""
 
-    key: Annotated[str, Field(pattern=r"^(/|~/)[^\x00]+$")]  # an SSH private key's path
+    key: _HostPath  # an SSH private key's path
     name: _GitName
     email: _GitEmail
 
@@ -199,7 +214,7 @@ class CommitPolicy(Record):
 class UiDesignConfig(Record):
     """What `build --ui` starts from."""
 
-    system: Annotated[str, Field(pattern=r"^(/|~/)[^\x00]+$")] | None  # a Markdown file's path
+    system: _HostPath | None  # a Markdown file's path
     skills: tuple[str, ...]
 
 

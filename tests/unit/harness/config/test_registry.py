@@ -178,3 +178,16 @@ def test_discoverys_roles_take_after_forge_unless_they_name_a_runtime():
 def test_a_key_command_that_cannot_run_is_refused(load, command):
     with pytest.raises(InputError, match="`key_command` must be a shell command"):
         load({"agents": {"forge": {"upstream": {"key_command": command}}}})
+
+
+@pytest.mark.parametrize(
+    ("own", "example"),
+    [
+        ({"commits": {"author": {"name": "Ada\n", "email": "a@b"}}}, "Ada Lovelace"),
+        ({"commits": {"author": {"name": "Ada", "email": "<a@b>"}}}, "ada@example.com"),
+        ({"workspace": {"certificates": ["ca.pem"]}}, "/an/absolute/path"),
+    ],
+)
+def test_a_name_or_path_of_the_wrong_shape_is_refused_with_an_example(load, own, example):
+    with pytest.raises(InputError, match=f"must look like `{example}`"):
+        load(own)
