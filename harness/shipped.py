@@ -8,3 +8,4 @@ _ROOT = _IN_WHEEL if _IN_WHEEL.is_dir() else Path(__file__).parent.parent
 REGISTRY = _ROOT / "registry.json"
 TEMPLATES = _ROOT / "workspace-templates"
 DESIGN = TEMPLATES / "design/MASTER.md"
+MCP_WORDS = TEMPLATES / "mcp/tools.toml"

@@ -65,6 +65,7 @@ COMMANDS: CommandTable = {
         "cli.guard:guard": "Say if FORGE's shell guard allows a command. Runs nothing.",
         "cli.serve:serve": "Keep NEXUS, its workers and the board up.",
         "cli.serve:worker": "Add workers to a running NEXUS, from any host.",
+        "mcp.command:mcp": "Give your own coding agent these commands, over MCP.",
         "cli.tenants:export": "Write a tenant and all its tickets to a file.",
         "cli.tenants:import_": "Add the tenant that is in such a file.",
         "cli.tenants:tenant_app": "Bind repositories.",
@@ -74,6 +75,7 @@ COMMANDS: CommandTable = {
 # With OPENFLOWS_URL, these work against that server, from any operating system.
 FOR_CLIENTS = {
     *("run", "submit", "build", "tweak", "status", "inbox", "show", "logs", "journal", "stats"),
+    "mcp",
     *("approve", "reject", "answer", "retry", "cancel", "gate", "say", "ask", "pause", "resume"),
 }
 # And these stay on this machine.

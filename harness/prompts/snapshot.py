@@ -16,8 +16,9 @@ from harness.git.mirror import GitMirror
 
 MAX_FILES, MAX_BYTES = 1000, 4 << 20
 SKILLS, SCRIPTS = "skills/", "scripts/"
-# Beside the templates, and no part of the library: they build and guard a workspace.
-_NOT_LIBRARY = ("coder/", "design/", "image/", "forge/hooks/")
+# Beside the templates, and no part of the library: they build and guard a workspace, or are
+# for a person's own agent.
+_NOT_LIBRARY = ("coder/", "design/", "image/", "forge/hooks/", "mcp/")
 
 
 @dataclass(frozen=True)

@@ -7,16 +7,18 @@ from nexus.cli import env
 from nexus.cli.client import Backend
 
 
-def open_backend(scope: Scope = "decide") -> AbstractContextManager[Backend]:
+def open_backend(
+    scope: Scope = "decide", *, by_agent: bool = False
+) -> AbstractContextManager[Backend]:
     """Only the one that is used is imported: a client has no use for the store's code."""
     backend: Backend
     if url := env.get_server_url():
         from nexus.cli.remote import RemoteBackend
 
-        backend = RemoteBackend(url, scope)
+        backend = RemoteBackend(url, scope, by_agent=by_agent)
     else:
         settings = env.load_settings()
         from nexus.cli.local import LocalBackend
 
-        backend = LocalBackend(settings, scope)
+        backend = LocalBackend(settings, scope, by_agent=by_agent)
     return closing(backend)

@@ -24,7 +24,7 @@ from nexus.host_sync import poller
 from nexus.intake.tenants import RepositoryRef, bind_tenant, find_tenant
 from nexus.operations.dispatch import perform
 from nexus.operations.requests import Actor
-from nexus.protocol.operations import PAUSE_ALL, Asked, Given, Operation
+from nexus.protocol.operations import PAUSE_ALL, Asked, Given, Operation, name_agent_of
 from nexus.protocol.responses import ActionResponse
 
 _SAVING_SECONDS = 300
@@ -34,10 +34,13 @@ _POLL_SECONDS = 0.2
 class LocalBackend:
     """The store is opened at its first use, so that bad input starts no Redis."""
 
-    def __init__(self, settings: Settings, scope: Scope = "decide") -> None:
+    def __init__(
+        self, settings: Settings, scope: Scope = "decide", *, by_agent: bool = False
+    ) -> None:
         self._settings, self._resources = settings, ExitStack()
         self._status: int | None = None  # of the work that was done here
-        self.actor = Actor(env.current_user(), scope=scope)
+        user = env.current_user()
+        self.actor = Actor(name_agent_of(user) if by_agent else user, scope=scope)
 
     @cached_property
     def _store(self) -> SharedStore:

@@ -3,9 +3,10 @@
 import sys
 from collections.abc import Container, Mapping
 from pkgutil import resolve_name
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from harness.base.errors import InputError, OpenFlowsError
 from harness.base.text import printable
@@ -18,9 +19,19 @@ CommandTable = Mapping[str, Mapping[str, str]]
 INTERRUPTED = 130
 
 
+class _MainCommand(TyperGroup):
+    def get_help_option(self, ctx: Any) -> Any:
+        """Whoever reads the list of commands has found `--help`, and the list must fit a screen."""
+        if option := super().get_help_option(ctx):
+            option.hidden = True
+        return option
+
+
 def build_cli(commands: CommandTable, load: Container[str] | None = None) -> typer.Typer:
     """Import the commands named in `load`, or all. The rest are only listed, so help is quick."""
-    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app = typer.Typer(
+        cls=_MainCommand, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+    )
     app.callback()(_global_options)
     for panel, targets in commands.items():
         for target, help in targets.items():
@@ -74,8 +85,12 @@ def run_cli(
     except typer.Abort:
         sys.exit(INTERRUPTED)
     except OSError as error:
-        _print_error(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
+        _print_error(describe_os_error(error))
         sys.exit(4)
+
+
+def describe_os_error(error: OSError) -> str:
+    return f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}."
 
 
 def _get_name(target: str) -> str:

@@ -20,6 +20,7 @@ from nexus.cli import env, terminal
 from nexus.cli.client import NamedRepository, print_tickets
 from nexus.cli.main import INTERRUPTED
 from nexus.protocol.operations import (
+    AGENT_HEADER,
     API_ROOT,
     FIND_TENANT,
     FOLLOW,
@@ -50,7 +51,7 @@ class RemoteBackend(ExternalHttpService):
     NAME, EXAMPLE_URL = "OpenFlows", "https://openflows.example.com"
     URL_VARIABLE, TOKEN_VARIABLE = env.URL_VARIABLE, "OPENFLOWS_TOKEN"
 
-    def __init__(self, url: str, scope: Scope) -> None:
+    def __init__(self, url: str, scope: Scope, *, by_agent: bool = False) -> None:
         if not is_http_url(url) or urlsplit(url).query or "@" in urlsplit(url).netloc:
             raise self._bad_url_error()
         self.server, self.token = url.rstrip("/"), os.environ.get(self.TOKEN_VARIABLE, "").strip()
@@ -61,6 +62,8 @@ class RemoteBackend(ExternalHttpService):
             )
         self._followed: dict[tuple[str, ...], ProgressRequest] = {}  # so no line is printed twice
         headers = {"Authorization": f"Bearer {self.token}", SCOPE_HEADER: scope}
+        if by_agent:
+            headers[AGENT_HEADER] = "mcp"
         options = {"headers": headers, "timeout": httpx.Timeout(_TIMEOUT_SECONDS, connect=10)}
         with self._translate_errors():
             self._http = create_client(url, base_url=self.server + API_ROOT, **options)
@@ -127,13 +130,13 @@ class RemoteBackend(ExternalHttpService):
         return progress.exit_status
 
     def _watch(self, request: ProgressRequest, json: bool) -> ProgressResponse:
-        """Ctrl-C stops only the following. One ticket's end may start another, so look twice."""
+        """Ctrl-C stops only the following."""
         screen, progress = terminal.console(stderr=json), self.call(FOLLOW, request)
         try:
             while True:
                 for entry in progress.entries:
                     screen.print(terminal.journal_line(entry), soft_wrap=True)
-                if not progress.is_busy and tuple(progress.seen) == request.seen:
+                if progress.is_still(request):
                     return progress
                 time.sleep(_POLL_SECONDS)
                 request = request.replace(seen=progress.seen)

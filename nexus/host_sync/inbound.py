@@ -25,9 +25,9 @@ from nexus.host_sync.comments import HumanComment, fetch_comments
 from nexus.host_sync.posts import list_items, question_id
 from nexus.host_sync.questions import start_question
 from nexus.operations import decisions
-from nexus.operations.actions import DECISIONS, TICKET_OPERATIONS, TicketOperation
+from nexus.operations.actions import TICKET_OPERATIONS, TicketOperation
 from nexus.operations.requests import Actor
-from nexus.protocol.requests import TicketAction, TicketRequest
+from nexus.protocol.requests import DECISIONS, TicketAction, TicketRequest
 
 _COMMANDS: dict[str, TicketAction] = {
     # A plain reply answers, and a comment approves only what its writer could see.

@@ -9,7 +9,8 @@ from nexus.operations import conversation, decisions, pausing
 from nexus.operations.account_holds import lift_ended_holds
 from nexus.operations.line_notes import TAKE_LINE_NOTES
 from nexus.operations.requests import Actor
-from nexus.protocol.requests import ActionRequest, TicketAction, TicketRequest
+from nexus.protocol.operations import name_agent_of
+from nexus.protocol.requests import DECISIONS, ActionRequest, TicketAction, TicketRequest
 from nexus.protocol.responses import ActionResponse
 from nexus.views.presenters import present
 from nexus.views.summaries import change_of, summarise
@@ -28,8 +29,6 @@ TICKET_OPERATIONS: Mapping[TicketAction, TicketOperation] = {
     "pause": pausing.pause,
     "resume": pausing.resume,
 }
-# These settle one question, so they count only from someone who could see that question.
-DECISIONS = ("approve", "reject", "answer", "retry")
 
 
 def act(engine: Engine, actor: Actor, request: ActionRequest) -> ActionResponse:
@@ -61,7 +60,10 @@ def describe_action(engine: Engine, ticket: Ticket) -> ActionResponse:
 
 
 def may_take(engine: Engine, actor: Actor, ticket: Ticket, action: TicketAction) -> bool:
-    """With `submit`, one steers only one's own ticket, until someone else has vouched for it."""
+    """With `submit`, one steers only one's own ticket, until someone else has vouched for it.
+
+    The tickets of a person's agent are that person's too, but not the other way round.
+    """
     if actor.has("decide") or not actor.has("submit"):
         return actor.has("decide")
     if action in (*DECISIONS, "merge"):
@@ -72,4 +74,6 @@ def may_take(engine: Engine, actor: Actor, ticket: Ticket, action: TicketAction)
         decision.actor for decision in engine.store.tickets.decisions(ticket) if decision.person
     }
     people |= {engine.store.journal.read(ticket)[0].actor, ticket.paused_by}
-    return people - {""} == {actor.name} and not change_of(ticket).standing_approver
+    is_own = any(people) and people <= {"", actor.name, name_agent_of(actor.name)}
+    has_more_money = (ticket.budget_usd or 0) > engine.registry.limits.ticket_usd
+    return is_own and not has_more_money and not change_of(ticket).standing_approver

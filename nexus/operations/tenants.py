@@ -25,8 +25,8 @@ def find_tenant(engine: Engine, _: Actor, request: TenantRequest) -> TenantRespo
         names = format_list([tenant.name for tenant in found or tenants], 20) or "none"
         what = f"for `{one_line(given, 100)}`" if given else "to use"
         raise NotFoundError(
-            f"Cannot tell which of the server's tenants is the one {what}. Name it with --repo. "
-            f"There are: {names}. `openflows tenant add`, on the server's host, binds another."
+            f"Cannot tell which of the server's tenants is the one {what}. Give --repo one of "
+            f"these names: {names}. `openflows tenant add`, on the server's host, binds another."
         )
     [tenant] = found
     return TenantResponse(

@@ -38,6 +38,8 @@ from nexus.protocol.responses import (
 API_ROOT = "/api/v1"
 # With this, a client gives up some of its token's scope, as MCP does.
 SCOPE_HEADER = "OpenFlows-Scope"
+# With this, a client says that it is an agent of the token's holder, and gets a name of its own.
+AGENT_HEADER = "OpenFlows-Agent"
 
 Asked = TypeVar("Asked", bound=Record)
 Given = TypeVar("Given", bound=Response)
@@ -62,6 +64,11 @@ class Operation(Generic[Asked, Given]):
     @property
     def path_fields(self) -> list[str]:
         return [name for name in self.request.model_fields if f"{{{name}}}" in self.path]
+
+
+def name_agent_of(person: str) -> str:
+    """No token or login has such a name, so an agent's tickets are never taken for a person's."""
+    return f"{person} (MCP)"
 
 
 class Client(Protocol):

@@ -20,6 +20,8 @@ ONE_THING_WITH_A_PR = (
 TicketAction = Literal[
     "approve", "reject", "retry", "answer", "cancel", "merge", "say", "ask", "pause", "resume"
 ]
+# These settle one question, so they count only from someone who could see that question.
+DECISIONS = ("approve", "reject", "answer", "retry")
 PeriodUnit = Literal["hour", "day"]
 
 TicketId = Annotated[str, Field(description="A ticket, such as T-42.")]

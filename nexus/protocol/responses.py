@@ -5,6 +5,7 @@ from pydantic import ConfigDict, Field
 from harness.base.record import Record
 from harness.tickets.activity import Activity
 from harness.tickets.events import JournalEntry
+from nexus.protocol.requests import ProgressRequest
 
 
 class Response(Record):
@@ -96,6 +97,10 @@ class ProgressResponse(Response):
     is_busy: bool
     tickets: list[TicketSummary] = Field(description="Those that no parent reports on.")
     exit_status: int
+
+    def is_still(self, request: ProgressRequest) -> bool:
+        """One ticket's end may start another, so there must also be no news since the last look."""
+        return not self.is_busy and tuple(self.seen) == request.seen
 
 
 class TextResponse(Response):

@@ -12,7 +12,7 @@ from harness.base.text import one_line
 from harness.store.connection import StoreError
 from harness.store.shared import SharedStore
 from nexus.operations.requests import Actor
-from nexus.protocol.operations import SCOPE_HEADER
+from nexus.protocol.operations import AGENT_HEADER, SCOPE_HEADER, name_agent_of
 from nexus.web.addresses import URL_VARIABLE, HttpListener, split_address
 from nexus.web.errors import error_response, handle_error
 from nexus.web.rendering import CONTENT_POLICY
@@ -72,7 +72,8 @@ class AccessMiddleware:
         if asked not in SCOPES:
             return error_response(request, 400, f"{SCOPE_HEADER} takes {', '.join(SCOPES)}.")
         tenants = None if grant.tenants is None else frozenset(grant.tenants)
-        request.state.actor = Actor(grant.name, scope=narrower(grant.scope, asked), tenants=tenants)
+        name = name_agent_of(grant.name) if AGENT_HEADER in request.headers else grant.name
+        request.state.actor = Actor(name, scope=narrower(grant.scope, asked), tenants=tenants)
         return None if is_read else self._check_write(request, by_cookie=not bearer)
 
     def _check_write(self, request: Request, *, by_cookie: bool) -> Response | None:

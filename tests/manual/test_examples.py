@@ -39,6 +39,7 @@ NOT_TYPED = {
     ("other-agents", "cp deploy/agents"): "`live/test_other_agents.py` uses those launchers.",
     ("other-agents", "pip install"): "`make tools` installs that version.",
     ("other-agents", "npm install"): "The same.",
+    ("mcp", "claude mcp add"): "`live/test_mcp_clients.py` types Claude Code's line.",
     ("integrations", "OPENFLOWS_LIVE"): "It needs github.com, and has never been run.",
     ("CONTRIBUTING", "make lint"): "`.ci/run` runs these.",
 }

@@ -1,7 +1,11 @@
 """Each way to reach the operations, behind the same few calls."""
 
-from nexus.operations.actions import DECISIONS
+import re
+from contextlib import ExitStack
+
+from nexus.protocol.requests import DECISIONS
 from tests.operations.board import API
+from tests.operations.mcp_client import ToolError, connect
 from tests.world import Result
 
 
@@ -9,7 +13,12 @@ class Refused(Exception):
     pass
 
 
-class Command:
+class Adapter:
+    def close(self):
+        pass
+
+
+class Command(Adapter):
     """On the server's host."""
 
     def __init__(self, board):
@@ -70,7 +79,7 @@ class Laptop(Command):
         return self.world.finish(self.start(*words, cwd=cwd))
 
 
-class Http:
+class Http(Adapter):
     def __init__(self, board):
         self.board = board
 
@@ -101,4 +110,52 @@ class Http:
         return self._ask("POST", f"/tickets/{ticket}/{action}", json=body)
 
 
-ADAPTERS = [Command, Laptop, Http]
+class Mcp(Adapter):
+    """An agent whose operator lets it decide. It gets text, and these are the facts in that."""
+
+    def __init__(self, board):
+        self.board, self._open = board, ExitStack()
+        self.agent = self._open.enter_context(connect(board.world, "--scope=decide"))
+
+    def close(self):
+        self._open.close()
+
+    def _ask(self, tool, **arguments):
+        try:
+            return self.agent.call(tool, **arguments)
+        except ToolError as error:
+            raise Refused(str(error)) from None
+
+    def _read_tickets(self, tool, **arguments):
+        text = self._ask(tool, **arguments)
+        paused = re.search(r"Paused by (.*)\.", text)
+        return [
+            {"id": name, "state": state, "reason": reason, "paused_by": paused and paused[1]}
+            for name, state, reason in re.findall(r"(?m)^(T-\d+) (\w+) .*(?:\n  (.*))?", text)
+        ]
+
+    def submit(self, task):
+        return self._read_tickets("submit", task=task)[0]
+
+    def search(self, text):
+        return self._read_tickets("status", search=text)
+
+    def inbox(self):
+        return self._read_tickets("inbox")
+
+    def show(self, ticket):
+        shown = self._read_tickets("show", id=ticket)[0]
+        return shown | {"conclusion": {"notes": shown["reason"].partition("claim): ")[2]}}
+
+    def journal(self, ticket):
+        lines = re.findall(r" T-\d+ (\w+) \[.*?\] (.*)", self._ask("journal", id=ticket))
+        return [{"kind": kind, "text": text} for kind, text in lines]
+
+    def act(self, action, ticket, text=""):
+        given = {"notes" if action in ("approve", "reject") else "text": text} if text else {}
+        if action in DECISIONS:
+            given["version"] = int(re.findall(r"Version (\d+)", self._ask("show", id=ticket))[-1])
+        return self._read_tickets(action, id=ticket, **given)[0]
+
+
+ADAPTERS = [Command, Laptop, Http, Mcp]

@@ -1,5 +1,7 @@
 """Each operation has the same effect, and the same refusals, whichever way it is asked for."""
 
+from contextlib import closing
+
 import pytest
 
 from tests.operations.adapters import ADAPTERS, Refused
@@ -14,8 +16,8 @@ ASKS = "h status set blocked --reason 'Which weeks?'; exit"
 @pytest.fixture(params=ADAPTERS, ids=lambda kind: kind.__name__)
 def way(request, world):
     world.openflows("tenant", "add", "repo")
-    with serving(world) as board:
-        yield request.param(board)
+    with serving(world) as board, closing(request.param(board)) as adapter:
+        yield adapter
 
 
 def test_a_ticket_is_filed_found_steered_and_decided(world, way):

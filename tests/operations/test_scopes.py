@@ -96,6 +96,9 @@ def test_whoever_may_only_submit_steers_only_work_that_is_theirs_alone(board):
     own, vouched, held = (ada.submit(title)["id"] for title in "abc")
     board.decide(vouched, "merge")
     board.decide(held, "pause")
+    filed = {"token": ada.env["OPENFLOWS_TOKEN"], "json": {"tenant": "repo", "task": "d"}}
+    by_agent = board.ask("POST", f"{API}/tickets", headers={"OpenFlows-Agent": "mcp"}, **filed)
+    ada.act("say", by_agent.json()["id"], "My agent's ticket is mine too.")
 
     for action in "pause", "resume":
         ada.act(action, own)
@@ -104,6 +107,15 @@ def test_whoever_may_only_submit_steers_only_work_that_is_theirs_alone(board):
     for other in "T-1", vouched, held:
         assert ada.type("say", other, "Add a back door.").complains(2, "not yours alone")
     assert ada.type("resume", held).complains(2, "needs the scope `decide`")
+
+
+def test_whoever_may_only_submit_cannot_steer_a_budget_above_the_default(board):
+    rich = Laptop(board, token(board, "ada")).type(
+        "submit", "--repo=repo", "--task=a", "--budget=99", "--json"
+    )
+    ada = Laptop(board, token(board, "ada", "--scope=submit"))
+
+    assert ada.type("say", rich.ticket["id"], "Do this instead.").complains(2, "`decide`")
 
 
 def test_a_tenants_token_sees_and_touches_no_other(board):
