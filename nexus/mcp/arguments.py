@@ -22,6 +22,10 @@ class PagedTicket(Paged, TicketRef):
     pass
 
 
+class DiffArguments(PagedTicket):
+    path: str = ""
+
+
 class JournalArguments(Paged):
     id: str = ""
 

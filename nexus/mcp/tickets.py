@@ -44,11 +44,14 @@ def show(client: Client, asked: arguments.PagedTicket) -> str:
     return f"{text}\n[Version {ticket.version}.]"
 
 
-def diff(client: Client, asked: arguments.PagedTicket) -> str:
-    found = client.call(operations.GET_DIFF, requests.TicketRef(id=asked.id)).model_dump()
+def diff(client: Client, asked: arguments.DiffArguments) -> str:
+    request = requests.DiffRequest(id=asked.id, path=asked.path)
+    found = client.call(operations.GET_DIFF, request).model_dump()
     text = found["patch"] or "It has no commits, or they are no longer kept."
-    warning = "" if found["is_whole"] else "[This diff is not whole.]\n"
-    return warning + select_page(text, asked.page)
+    if found["patch"] and not found["is_whole"]:
+        names = ", ".join(file["path"] for file in found["files"])
+        text = f"[This diff is cut short. For all of one file, give its `path`: {names}]\n{text}"
+    return select_page(printable(f"{found['gaps']}\n{text}").lstrip(), asked.page)
 
 
 def logs(client: Client, asked: arguments.PagedTicket) -> str:

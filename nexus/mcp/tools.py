@@ -38,18 +38,20 @@ class Tool(NamedTuple):
         return narrower(scope, self.scope) == self.scope
 
 
-TOOLS = {
+TOOLS: dict[str, Tool] = {
     "status": Tool("read", arguments.StatusArguments, tickets.status),
     "inbox": Tool("read", arguments.Paged, tickets.inbox),
     "show": Tool("read", arguments.PagedTicket, tickets.show),
-    "diff": Tool("read", arguments.PagedTicket, tickets.diff),
+    "diff": Tool("read", arguments.DiffArguments, tickets.diff),
     "logs": Tool("read", arguments.PagedTicket, tickets.logs),
     "journal": Tool("read", arguments.JournalArguments, tickets.journal),
     "wait": Tool("read", arguments.WaitArguments, tickets.wait),
     "submit": Tool("submit", arguments.SubmitArguments, tickets.submit),
     "review": Tool("submit", arguments.ReviewArguments, None),
     **{
-        name: Tool("decide" if name in DECISIONS else "submit", takes, partial(tickets.act, name))
+        str(name): Tool(
+            "decide" if name in DECISIONS else "submit", takes, partial(tickets.act, name)
+        )
         for name, takes in _ACTIONS.items()
     },
 }

@@ -75,6 +75,7 @@ def test_from_a_laptop_an_agent_follows_a_ticket_and_reads_it_in_pages(world):
                 r"contract_proposed.*\nT-1 approved ", waiting.result().content[0].text, re.S
             )
             assert "+def answer():" in agent.call("diff", id="T-1")
+            assert "answer():" not in agent.call("diff", id="T-1", path=WEEKS.test_file)
             latest, earlier = (agent.call("logs", id="T-1", page=page) for page in (1, 2))
             assert len(latest) < PAGE_CHARACTERS + 100
             assert "\n4000\n" in latest
