@@ -29,7 +29,7 @@ def on_external_push(ticket: Ticket, event: events.PersonPushed, _: Registry) ->
     ticket = update_change(ticket, pr=event.pr, offered=offered)
     if ticket.work and ticket.work.step in (PLAN.name, REVIEW_PLAN.name, BUILD.name, REVISE.name):
         return schedule_step(ticket, ticket.work)  # again, from their commit
-    if not change.contract or common.get_phase(ticket) == "planning":
+    if not change.contract or common.awaits_its_plan(ticket):
         return ticket
     ticket = update_change(ticket, handed_over="").replace(feedback=())
     return advance(ticket, "review_ready", VERIFY.work)
@@ -39,7 +39,7 @@ def on_changes_requested(ticket: Ticket, event: events.ChangesRequested, _: Regi
     """Revise from a person's comments. This does not count towards `limits.review_rounds`."""
     common.require_unmerged(ticket)
     change, stopped = ChangeState.of(ticket), ticket.suspended
-    require(not stopped or stopped.state != "planning", "Its plan is not approved.")
+    require(not common.awaits_its_plan(ticket), "Its plan is not approved.")
     still_open = change.findings if stopped and stopped.state == "revising" else ()
     ticket = update_change(common.record_human_rejection(ticket), wants_a_person=True)
     ticket = common.revise_on_request(ticket, (*still_open, *event.feedback))

@@ -9,7 +9,7 @@ from harness.config.registry import Registry
 from harness.tickets.change import ChangeState, ReviewOutcome, RoundProgress, review_subject
 from harness.tickets.events import Decided
 from harness.tickets.flow import advance, block
-from harness.tickets.ticket import Gate, SavedCommits, Ticket, public_reason
+from harness.tickets.ticket import QUEUED, Gate, SavedCommits, Ticket, public_reason
 from nexus.changes.merge_queue.steps import MERGE
 
 FORGE_STATES = ("building", "testing", "revising")
@@ -42,6 +42,11 @@ def update_change(ticket: Ticket, **fields: Any) -> Ticket:
 def get_phase(ticket: Ticket) -> str:
     """Return the ticket's state, or if it is blocked, the state in which it goes on."""
     return (ticket.suspended or ticket).state
+
+
+def awaits_its_plan(ticket: Ticket) -> bool:
+    """Whether no contract is approved yet, or an amendment is not. Nothing is built until then."""
+    return get_phase(ticket) in (QUEUED, "planning")
 
 
 def require(holds: bool, otherwise: str) -> None:

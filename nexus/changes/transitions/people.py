@@ -5,7 +5,7 @@ from harness.tickets import change as events
 from harness.tickets.change import ChangeState
 from harness.tickets.events import GuidanceGiven, Paused, Unpaused
 from harness.tickets.flow import advance
-from harness.tickets.ticket import QUEUED, Ticket
+from harness.tickets.ticket import Ticket
 from harness.tickets.transition import add_guidance, pause, unpause
 from nexus.changes.transitions import common
 from nexus.changes.transitions.common import require, update_change
@@ -18,7 +18,10 @@ def on_guidance(ticket: Ticket, event: GuidanceGiven, _: Registry) -> Ticket:
     is_paperwork = ChangeState.of(ticket).is_paperwork
     require(not is_paperwork, f"{ticket.id} only carries documents, so no agent would read that.")
     ticket = add_guidance(ticket, event)
-    if common.get_phase(ticket) in (QUEUED, "planning", *common.FORGE_STATES):
+    if common.awaits_its_plan(ticket):
+        # With evidence, a plan that is read after its build goes on to the critic, not to FORGE.
+        return update_change(ticket, evidence=None)
+    if common.get_phase(ticket) in common.FORGE_STATES:
         return ticket
     return common.revise_on_request(ticket, (event.note,))
 
@@ -59,7 +62,7 @@ def on_handed_back(ticket: Ticket, event: events.HandedBack, _: Registry) -> Tic
     )
     said = GuidanceGiven(actor=event.actor, text=event.notes)
     ticket = add_guidance(ticket, said) if event.notes else ticket
-    if common.get_phase(ticket) in (QUEUED, "planning"):  # nothing is built without a contract
+    if common.awaits_its_plan(ticket):
         return unpause(ticket) if ticket.paused_by else ticket
     ticket = update_change(ticket, handed_over="").replace(paused_by="", strikes={}, wanted=())
     if event.notes:

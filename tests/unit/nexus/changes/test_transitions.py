@@ -259,6 +259,25 @@ def test_a_change_that_outgrows_an_unread_contract_has_it_read_before_the_critic
     assert (life.ticket.work.step, ChangeState.of(life.ticket).approved_by_code) == (step, False)
 
 
+def test_what_is_said_while_a_plan_is_read_after_its_build_reaches_forge():
+    life = Life("verify")
+    life.does(change.EvidenceJudged(judgement=life.judgement(), outgrew_contract=True))
+
+    life.does(events.GuidanceGiven(actor="ada", text="Rename it."))
+
+    assert life.decides("approve", person=False).work.step == "build"
+
+
+def test_a_request_for_changes_does_not_take_a_paused_ticket_past_its_plan():
+    life = Life("plan")
+    queued = Ticket(id="T-1", tenant="t", flow="change", title="t", base="b", branch="x")
+    life.ticket = apply_event(CHANGE, queued, events.Submitted(), life.registry)
+    life.does(events.Paused(actor="ada"))
+
+    assert life.refuses(change.ChangesRequested(actor="ada", feedback=("No.",)), "not approved")
+    assert life.does(events.Unpaused()).work.step == "plan"
+
+
 def test_only_the_published_head_is_handed_over():
     life = Life("build")
     life.does(events.CommitsSaved(commits=SavedCommits(head="unpublished")))
