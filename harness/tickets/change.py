@@ -424,7 +424,7 @@ class CiRerunAsked(Event, kind="ci_rerun"):
         return f"could not rerun {names}: {refusal}" if refusal else f"reran {names}"
 
 
-class CiNeedsDecision(Event, kind="ci_needs_decision", text="{reason}"):
+class CiNeedsDecision(Event, kind="ci_needs_decision", text="asked a person about CI"):
     """These checks have not passed, and a round of FORGE's is unlikely to change that."""
 
     checks: tuple[str, ...]

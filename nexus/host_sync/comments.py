@@ -12,6 +12,7 @@ from harness.hosts.api import (
     ItemRef,
     PullRequestReview,
 )
+from harness.hosts.markdown import visible_markdown
 from harness.runner.command import MAX_NOTE_CHARACTERS
 from harness.store.host_sync import HostSyncState
 from nexus.host_sync.posts import has_marker
@@ -44,6 +45,12 @@ class HumanComment(NamedTuple):
         """As agents are given it."""
         where = f", at `{self.place}`" if self.inline else ""
         return f"{self.author} says{where}: {self.text}"
+
+    @property
+    def placed_text(self) -> str:
+        """For a command, whose text may mean nothing away from the line that it was written on."""
+        place = f"At `{self.place}`: " if self.inline and self.text else ""
+        return clip(place + self.text, MAX_NOTE_CHARACTERS)
 
     @property
     def is_reply(self) -> bool:
@@ -115,4 +122,5 @@ def _parse_text(act: str, author: str, at: float, body: str) -> HumanComment:
 
 
 def _clean_text(text: str) -> str:
-    return clip(printable(text).strip(), MAX_NOTE_CHARACTERS)
+    """A quoted reply copies the hidden parts of a stranger's comment too."""
+    return clip(printable(visible_markdown(text)).strip(), MAX_NOTE_CHARACTERS)

@@ -158,7 +158,8 @@ class HostEventReader:
             elif action in DECISIONS:
                 self._apply_decision(action, comment, trusted)
             else:
-                self._operate(TICKET_OPERATIONS[action], comment.author, [comment], comment.text)
+                operation = TICKET_OPERATIONS[action]
+                self._operate(operation, comment.author, [comment], comment.placed_text)
         except (InputError, NotAllowedError) as error:
             written, why = one_line(f"/openflows {comment.command}", 40), str(error).rstrip(".")
             reason = f"`{written}` by {comment.author} was not acted on: {why}."

@@ -22,7 +22,7 @@ from harness.hosts.api import (
 from harness.runner.ticket_context import TicketContext
 from harness.tickets.change import PullRequest, ReviewOutcome
 from harness.tickets.events import JournalEntry
-from harness.tickets.ticket import BLOCKED, Ticket
+from harness.tickets.ticket import BLOCKED, NEXUS_ROLE, Gate, Ticket
 from nexus.host_sync import threads
 from nexus.host_sync.posts import (
     STATUS_BY_VERDICT,
@@ -33,7 +33,7 @@ from nexus.host_sync.posts import (
     question_id,
 )
 from nexus.host_sync.redaction import redact, redact_review
-from nexus.host_sync.status_text import decision_hint, render_status
+from nexus.host_sync.status_text import decision_hint, render_notice, render_status
 from sentinel.review import Review
 
 _LOGIN = re.compile(r"[\w.-]+", re.ASCII)
@@ -44,22 +44,23 @@ class StatusPublisher:
         self._context, self._api, self._ticket = context, api, context.ticket
         self._sync_store = context.store.host_sync(self._ticket.tenant)
         self._state = self._sync_store.get(self._ticket.id)
+        self._need = self._mention = ""
 
     def publish(self) -> None:
         ticket, pr = self._ticket, self._context.change.pr
         if self._state.version >= ticket.version:
             return
         journal = self._context.store.journal.read(ticket)[: ticket.version]
+        self._need, self._mention = _identify_need(ticket, journal), _mention(ticket, journal)
         if pr:
             self._leave_merge_queue(pr.number, journal[max(self._state.version - 1, 0) :])
         # The comment before the review: whoever answers that must find the question asked.
         has_comment = ticket.flow == "change" or ticket.waits_for_a_person or self._state.comment
         items = list_items(ticket) if has_comment else []
-        text = render_status(self._context, journal) if items else ""
         if items:
-            if len(items) == 1 and not self._state.comment:  # a first comment notifies by itself
-                self._save_state(notified=_identify_need(ticket, journal))
-            self._update_comment(items[0], text)
+            if len(items) == 1 and not (self._state.comment or self._mention):
+                self._save_state(notified=self._need)  # a first comment notifies by itself
+            self._update_comment(items[0], render_status(self._context, journal))
         if pr:
             try:
                 self._update_status(pr.head)
@@ -69,7 +70,7 @@ class StatusPublisher:
             self._post_reviews(pr.number, journal)
             self._settle_threads(pr)
         if items:
-            self._notify(items[-1], text, journal)
+            self._notify(items[-1], journal)
         if ticket.finished and ticket.flow == "change" and not self._context.change.adopted:
             self._close_pull_and_issue()
         self._save_state(version=ticket.version)
@@ -107,16 +108,13 @@ class StatusPublisher:
                 return comment if is_current else self._api.edit_comment(item, comment.id, body)
         return self._api.add_comment(item, body)
 
-    def _notify(self, item: ItemRef, status: str, journal: Sequence[JournalEntry]) -> None:
-        """Repeat the status in a new comment, since a code host notifies nobody of an edit."""
-        need = _identify_need(self._ticket, journal)
-        if need and need != self._state.notified:
-            # Setting a label subscribes nobody to the issue, nor to its pull request.
-            labeller = journal[0].actor if self._ticket.label else ""
-            mention = f"@{labeller} " if _LOGIN.fullmatch(labeller) else ""
-            marker = make_marker(self._state.secret, need, kind="notice")
-            post_once(self._api, item, marker, mention + status)
-            self._save_state(notified=need)
+    def _notify(self, item: ItemRef, journal: Sequence[JournalEntry]) -> None:
+        """Say what is needed in a new comment, since a code host notifies nobody of an edit."""
+        if self._need and self._need != self._state.notified:
+            marker = make_marker(self._state.secret, self._need, kind="notice")
+            text = self._mention + render_notice(self._context, journal)
+            post_once(self._api, item, marker, text)
+            self._save_state(notified=self._need)
 
     def _settle_threads(self, pr: PullRequest) -> None:
         change, state = self._context.change, self._state
@@ -127,7 +125,8 @@ class StatusPublisher:
 
     def _post_reviews(self, number: int, journal: Sequence[JournalEntry]) -> None:
         """Post the review of every judged and pushed commit, even if the ticket has moved on."""
-        context = self._context
+        context, work = self._context, self._ticket.work
+        is_publishing = self._ticket.state == "review_ready" and work and work.role == NEXUS_ROLE
         published = {context.change.pushed, *(_entry_field(e, "pr").get("head") for e in journal)}
         for entry in (entry for entry in journal if entry.kind in ("verified", "reviewed")):
             judgement = ReviewOutcome.model_validate(_entry_field(entry, "judgement"))
@@ -136,14 +135,20 @@ class StatusPublisher:
             commit = subject.partition(":")[0]
             if not is_final or subject in self._state.reviews or commit not in published:
                 continue
-            posted = 0
-            is_past = commit != context.change.pushed
+            posted, is_past = 0, commit != context.change.pushed
+            if is_publishing and not is_past:
+                continue  # for a moment, until it can also say what a person is to do
             # An earlier commit may have been pushed out of the branch.
             with suppress(*(HostRejectedError, NotFoundOnHostError) if is_past else ()):
                 posted = self._post_once(number, judgement)
                 if is_past:
                     self._set_status(commit, STATUS_BY_VERDICT[judgement.verdict], judgement.reason)
-            self._save_state(reviews=self._state.reviews | {subject: posted})
+            notified = self._need if posted and self._is_notice(subject) else self._state.notified
+            self._save_state(reviews=self._state.reviews | {subject: posted}, notified=notified)
+
+    def _is_notice(self, subject: str) -> bool:
+        """Does this review say all that a person is needed for? Then no comment repeats it."""
+        return bool(self._need) and self._ticket.gate == Gate(name="merge", subject=subject)
 
     def _post_once(self, number: int, judgement: ReviewOutcome) -> int:
         context, gate = self._context, self._ticket.gate
@@ -154,6 +159,7 @@ class StatusPublisher:
         review = Review.model_validate_json(context.get_blob(judgement.review))
         review = redact_review(context.engine.settings, review, f"openflows show {self._ticket.id}")
         advice = decision_hint(self._ticket) if gate and gate.subject == judgement.subject else ""
+        advice = self._mention + advice if self._is_notice(judgement.subject) else advice
         preface = redact(context.engine.settings, context.change.came_back)
         return post_review(self._api, context.mirror, number, review, marker, advice, preface)
 
@@ -203,6 +209,12 @@ def _identify_need(ticket: Ticket, journal: Sequence[JournalEntry]) -> str:
         return ""
     acts = sum(entry.kind in ("decided", "retried") for entry in journal)
     return digest(repr([ticket.gate, ticket.reason, ticket.commits.head, ticket.round, acts]))[:24]
+
+
+def _mention(ticket: Ticket, journal: Sequence[JournalEntry]) -> str:
+    """Setting a label subscribes nobody to the issue, nor to its pull request."""
+    labeller = journal[0].actor if ticket.label else ""
+    return f"@{labeller} " if _LOGIN.fullmatch(labeller) else ""
 
 
 def _entry_field(entry: JournalEntry, name: str) -> dict[str, Any]:

@@ -220,13 +220,16 @@ class HostPoller:
             fix_requests.resume_if_taken(context)
         self._to_read.discard(name)
         self._states[name] = state
-        StatusPublisher(context, api).publish()
+        try:  # CI first, so that nobody is called to approve what it is about to send back
+            is_watched = not context.ticket.finished and ci.poll_ci(context, api)
+        finally:
+            StatusPublisher(context, api).publish()
         self._to_watch.discard(name)
         if context.ticket.finished:
             del self._states[name]
             if self._only is None and context.change.adopted and not ticket.finished:
                 self._queue_pulls(list_items(ticket), sweeps=False)  # the PR is its author's again
-        elif ci.poll_ci(context, api):
+        elif is_watched:
             self._to_watch.add(name)
 
 

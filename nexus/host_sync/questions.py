@@ -16,8 +16,7 @@ from nexus.protocol.requests import TicketRequest
 def start_question(context: TicketContext, comment: HumanComment) -> None:
     """The comment is read at every poll, and starts one ticket."""
     subject = context.ticket
-    text = f"At `{comment.place}`: {comment.text}" if comment.inline else comment.text
-    request = TicketRequest(id=subject.id, notes=text)
+    request = TicketRequest(id=subject.id, notes=comment.placed_text)
     question = conversation.ask(context.engine, Actor(comment.author, [comment.act]), request)
     sync_store = context.store.host_sync(subject.tenant)
     if (state := sync_store.get(question.id)).asked_on is None:

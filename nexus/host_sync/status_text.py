@@ -3,12 +3,14 @@
 Where it stands and what to do come first, and then whatever they are asked to approve.
 """
 
+import re
 from collections.abc import Sequence
 
 from harness.base.markup import md_block, md_details, md_inline
 from harness.base.text import pluralise
 from harness.changes.adopted_pulls import waits_for_author
 from harness.runner.ticket_context import TicketContext
+from harness.tickets.change import CiStop
 from harness.tickets.conclusion import Conclusion
 from harness.tickets.events import JournalEntry
 from harness.tickets.ticket import BLOCKED, Ticket
@@ -30,12 +32,14 @@ _DECISION_HINTS = {
 # The commands come first: whoever lent their own token is the author, and cannot use a review.
 _MERGE_HINT = (
     f"Comment `/openflows approve` to merge it, or {_SEND_BACK} "
-    "Any maintainer but the pull request's author can also decide it in a review."
+    "Any maintainer but the pull request's author can also decide it in a review, which the "
+    "branch's rules may require."
 )
 _REVIEW_ONLY_HINT = (
     "A maintainer can settle the status with `/openflows approve` or `/openflows reject`."
 )
 _ANSWER_HINT = "Reply here to answer, or comment `/openflows retry`."
+_CI_HINT = "A reply here has the code revised as you say. A rerun needs no reply."
 _RETRY_HINT = "To go on, comment `/openflows retry`."
 _BLOCKED_HINT = "It goes on by itself once that changes. To try now, comment `/openflows retry`."
 _ABOUT = (
@@ -45,6 +49,7 @@ _ABOUT = (
     "- `/openflows say TEXT` to guide the work, or `/openflows ask TEXT` for an answer about it.\n"
     "- `/openflows pause`, `/openflows resume` or `/openflows cancel`."
 )
+_ROLES = {"FORGE": "the coding agent", "SENTINEL": "the automatic reviewer"}
 _STATE_PHRASES = {
     "queued": "is being planned",
     "planning": "is being planned",
@@ -65,14 +70,27 @@ def decision_hint(ticket: Ticket) -> str:
 
 
 def render_status(context: TicketContext, journal: Sequence[JournalEntry]) -> str:
+    return _render(context, journal, _acknowledge(journal), _list_facts(context))
+
+
+def render_notice(context: TicketContext, journal: Sequence[JournalEntry]) -> str:
+    """Only what a person is needed for. A notice is never edited, so it has nothing that ages."""
+    return _render(context, journal, "", "")
+
+
+def _render(
+    context: TicketContext, journal: Sequence[JournalEntry], acknowledgement: str, facts: str
+) -> str:
     ticket = context.ticket
+    is_freed = ticket.waits_for_a_person and journal[-1].kind == "ci_recovered"
     blocks = [
         f"**OpenFlows: {ticket.id} {_describe_state(ticket)}.**",
+        "The repository's CI no longer holds it up." if is_freed else "",
         *_render_reason(context),
         _advise(context),
-        _acknowledge(journal),
+        acknowledgement,
         *_render_evidence(context),
-        _list_facts(context),
+        facts,
         "" if ticket.finished else md_details("What is this?", _ABOUT),
     ]
     return "\n\n".join(filter(None, blocks))
@@ -105,8 +123,14 @@ def _render_reason(context: TicketContext) -> list[str]:
         reason = postable_reason(settings, ticket, MAX_ANSWER_CHARACTERS)
     if change.conclusion:
         return [quote_whole(reason), *_describe_conclusion(context, change.conclusion)]
-    lines = [line for line in reason.splitlines() if line.strip()][:40]
+    lines = [line for line in _introduce_roles(reason).splitlines() if line.strip()][:40]
     return ["\n>\n".join(f"> {md_inline(line, 8000 // len(lines))}" for line in lines)]
+
+
+def _introduce_roles(text: str) -> str:
+    for name, role in _ROLES.items():
+        text = re.sub(rf"(?<!\S){name}(?= )", f"{name} ({role})", text, count=1)
+    return text
 
 
 def _describe_conclusion(context: TicketContext, conclusion: Conclusion) -> list[str]:
@@ -136,6 +160,8 @@ def _advise(context: TicketContext) -> str:
         return ""
     if change.held:
         return _BLOCKED_HINT
+    if CiStop.is_asking(ticket):
+        return _CI_HINT
     takes_an_answer = context.engine.catalog.flows[ticket.flow].takes_an_answer(ticket)
     hint = _ANSWER_HINT if takes_an_answer else _RETRY_HINT
     has_a_plan = ticket.gate is not None and ticket.gate.name == "planning"
@@ -149,7 +175,8 @@ def _acknowledge(journal: Sequence[JournalEntry]) -> str:
     if by_people and (latest := by_people[-1]).kind == "declined":
         return md_inline(str(latest.data["reason"]))
     if by_people and latest.kind == "guidance_given":
-        return f"The agents are given what {md_inline(latest.actor)} said."
+        is_taken_up = any(entry.kind == "handed_off" for entry in journal[journal.index(latest) :])
+        return "" if is_taken_up else f"The agents will follow what {md_inline(latest.actor)} said."
     return ""
 
 

@@ -65,13 +65,14 @@ def _render_document(review: Review, most: int, advice: str) -> str:
         evidence += ["### The critic's report", md_block(review.critic, most * 1024)]
     if content.ran_nothing(review):
         evidence.append(content.RAN_NOTHING)
+    footer = f"Commits {content.format_footer(review)}"
     about = [_ABOUT if review.checks else _ABOUT_UNCHECKED, _ABOUT_CRITIC if review.critic else ""]
     blocks = [
         f"**{content.HEADLINES[review.verdict]}.** {md_inline(review.reason)}",
         f"{_NEXT_STEPS[review.verdict]} {advice}".strip(),
         *_render_findings(review, pressing, most),
-        md_details(_summarise_evidence(review), "\n\n".join(evidence)) if evidence else "",
-        " ".join(filter(None, [*about, f"Commits {content.format_footer(review)}"])),
+        md_details(_summarise_evidence(review), "\n\n".join([*evidence, footer])),
+        " ".join(filter(None, about)),
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
 

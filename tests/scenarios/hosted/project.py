@@ -126,6 +126,7 @@ class Project:
         self.site.fail_once(head, check)
         if self.site.kind == "gitea":
             self.until(lambda: "CI fails here" in self.ticket(name).reason, "the question")
+            self.reaches("blocked", name)
             self.site.rerun(head, check)
         self.until(lambda: self.site.statuses(head)[check] == "passed", f"the rerun of {check}")
 

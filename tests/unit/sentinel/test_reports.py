@@ -67,7 +67,8 @@ def test_a_long_report_is_cut_to_fit_and_keeps_every_section():
     headings = [tokens[at + 1].content for at, t in enumerate(tokens) if t.type == "heading_open"]
     assert headings == ["To mend", "Criteria", "The critic's report"]
     assert "more, left out for length." in text
-    assert "aaaaaaaaaa..bbbbbbbbbb" in tokens[-2].content
+    assert any("aaaaaaaaaa..bbbbbbbbbb" in each.content for each in tokens if each.type == "inline")
+    assert tokens[-2].content.startswith("This is an automatic review")
 
 
 def test_sarif_has_a_rule_a_level_and_a_place_for_each_finding():
