@@ -7,12 +7,16 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from harness.base.errors import InputError
+from harness.config.parsing import parse_toml, read_text
 from harness.config.registry import WorkspacePolicy
 from harness.config.repo_config import RepoConfig
 from harness.languages.catalog import TOOLCHAINS
 from harness.languages.project import DetectedProject
 from harness.sandbox.providers.bubblewrap_sandbox import is_always_shown
 from harness.workspaces.clones import WorkspaceCloneFactory
+
+_VERSION_FILES = ("rust-toolchain", "rust-toolchain.toml", ".tool-versions", ".*-version")
 
 
 def required_programs(projects: list[DetectedProject], config: RepoConfig) -> tuple[str, ...]:
@@ -93,7 +97,22 @@ def _install_paths(program: str, on_path: Path, repository: str) -> list[Path]:
 def _query_home(query: tuple[str, ...], folder: str) -> Path | None:
     """Run the query in the repository, since a file there may choose the version."""
     with suppress(OSError, subprocess.SubprocessError):
+        files = (file for name in _VERSION_FILES for file in Path(folder).glob(name))
+        folder = "/" if any(map(_may_name_a_program, files)) else folder
         done = subprocess.run(query, cwd=folder, capture_output=True, text=True, timeout=60)
         if done.returncode == 0 and done.stdout.startswith("/"):
             return Path(done.stdout.strip())
     return None
+
+
+def _may_name_a_program(version_file: Path) -> bool:
+    """rustup, asdf and their like take a path for a version, and run what the repository has."""
+    try:
+        text = read_text(version_file)
+    except InputError:
+        return True
+    try:
+        text = str(parse_toml(text, ""))  # without its comments and escapes
+    except InputError:
+        text = re.sub(r"(?m)^#.*", "", text)
+    return "/" in text or "path:" in text

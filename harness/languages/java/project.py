@@ -26,7 +26,8 @@ _REPORTS = "find . -path '*/surefire-reports/TEST-*.xml'"
 _COLLECT = f"{_REPORTS} -exec cp --parents -t {{report_dir}} {{}} +"
 
 _JAVA_HOME = r"java -XshowSettings:properties -version 2>&1 | sed -n 's/^ *java\.home = //p'"
-_MAVEN_HOME = r"mvn -B --version | sed -n 's/^Maven home: //p'"
+# This runs outside a sandbox, where a repository's `.mvn/jvm.config` could start its own code.
+_MAVEN_HOME = r"cd / && mvn -B --version | sed -n 's/^Maven home: //p'"
 TOOLCHAINS = (
     # In Java 8, that is a folder inside the JDK.
     Toolchain("java", ("sh", "-c", f"{_JAVA_HOME} | sed 's,/jre$,,'"), dependents=("mvn",)),
