@@ -40,8 +40,11 @@ def _read_entry(entry: Element) -> Iterator[TestResult]:
         return
     cases = list(_read_cases(output))
     if _ONE_CASE.search(output):  # the entry is a case already, as `gtest_discover_tests` makes it
-        has_run = any(case.outcome != "skipped" for case in cases)
-        outcome, cases = outcome if has_run or outcome == "failed" else "skipped", []
+        seen, cases = {case.outcome for case in cases}, []
+        if "failed" in seen and not _CUT.search(output):
+            outcome = "failed"  # CTest passes one that `exit(0)` cut short
+        elif outcome == "passed" and seen <= {"skipped"}:
+            outcome = "skipped"
     if not cases or outcome == "skipped":
         message = why if outcome == "failed" else ""
         yield TestResult(suite="", name=name, outcome=outcome, message=message)

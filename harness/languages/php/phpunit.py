@@ -11,6 +11,7 @@ from harness.tickets.evidence import TestResult
 _DATA_SET = re.compile(r'(\S+) with data set (?:#(\d+)|"(.*)")', re.S)
 # Before version 10, an entry of this name stands for a class or a provider that could not be used.
 _STAND_INS = ("Error", "Warning")
+_RISKY = (r"PHPUnit\Framework\RiskyTestError", r"PHPUnit\Framework\OutputError")
 
 
 def _build_options(names: Sequence[SelectedName]) -> list[str]:
@@ -28,9 +29,8 @@ def _read_case(case: Element, usual: TestResult) -> TestResult | None:
         return None
     if found := _DATA_SET.fullmatch(name):
         name = f"{found[1]}[{found[2] or found[3]}]"
-    # Version 9 lists a risky test as an error, though it passes. Later versions list it as passing.
     faults = [each for each in case if each.tag in ("error", "failure")]
-    if faults and all(re.search(r"\\(RiskyTest|OutputError)", f.get("type", "")) for f in faults):
+    if faults and all(map(_is_only_risky, faults)):
         usual = usual.replace(outcome="passed", message="")
     elif case.find("warning") is not None and case.get("assertions") == "0" and not faults:
         usual = usual.replace(outcome="skipped")  # the warning ended it before it checked anything
@@ -41,6 +41,12 @@ def _read_case(case: Element, usual: TestResult) -> TestResult | None:
         # The first line only names the test.
         message=re.sub(r"\A[\w\\]+::\w.*\n", "", usual.message),
     )
+
+
+def _is_only_risky(fault: Element) -> bool:
+    """Version 9 lists a risky test as an error, though it passes. Later ones list it as passing."""
+    # It also calls a test risky that its time limit cut short.
+    return fault.get("type") in _RISKY and "Execution aborted after" not in (fault.text or "")
 
 
 def _read_stand_in(case: Element, usual: TestResult) -> TestResult:

@@ -163,3 +163,18 @@ def test_another_runners_entry_with_the_same_attributes_is_left_alone():
     report = b'<testsuite name="a"><testcase name="Error" assertions="1" time="0"/></testsuite>'
 
     assert [test.outcome for test in parse_report("junit", [report])] == ["passed"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "why", "outcome"),
+    [
+        (r"PHPUnit\Framework\RiskyTestError", "This test did not perform any assertions", "passed"),
+        (r"PHPUnit\Framework\RiskyTestError", "Execution aborted after 1 second", "failed"),
+        (r"Shop\OutputError", "The printer is off", "failed"),
+    ],
+)
+def test_a_risky_test_passes_only_if_it_ran_to_its_end(kind, why, outcome):
+    case = '<testcase name="testA" class="ATest" file="ATest.php" assertions="0">'
+    report = f'<testsuite name="a">{case}<error type="{kind}">{why}</error></testcase></testsuite>'
+
+    assert [test.outcome for test in parse_report("junit", [report.encode()])] == [outcome]

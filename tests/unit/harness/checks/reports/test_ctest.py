@@ -16,6 +16,7 @@ a.cc:3: Failure boom
 """
 ONE = "Note: Google Test filter = Cart.Adds\n"
 ADDS = "[ RUN      ] adds\n[       OK ] adds\n"
+CUT = "The rest of the test output was removed since it exceeds the threshold of 9"
 
 
 def read(output, inside="", status="run"):
@@ -37,6 +38,8 @@ def read(output, inside="", status="run"):
         (ADDS + "[ RUN      ] crashes", FAILED, ["passed it > adds", "failed it > crashes"]),
         (ADDS + "A leak", FAILED, ["passed it > adds", "failed it > (program)"]),
         (ONE + ADDS, "", ["passed it"]),
+        (ONE + "[ RUN      ] exits", "", ["failed it"]),
+        (ONE + f"[ RUN      ] talks\n{CUT}", "", ["passed it"]),
         (ONE + "[==========] 0 tests", "", ["skipped it"]),
     ],
 )
@@ -56,4 +59,4 @@ def test_a_program_that_was_not_built_is_no_skip():
 
 def test_output_that_was_cut_is_refused_since_cases_may_be_missing():
     with pytest.raises(ValueError, match="--test-output-size-passed"):
-        read(f"{ADDS}The rest of the test output was removed since it exceeds the threshold of 9")
+        read(ADDS + CUT)
