@@ -5,6 +5,7 @@ import os
 from harness.checks.change_trees import ChangeTrees
 from harness.checks.runner import CheckRunner
 from harness.config.repo_config import Check
+from harness.git.lfs import parse_pointer
 from harness.git.mirror import TreeEntry
 from harness.sandbox.protocol import OutputBuffer
 
@@ -27,7 +28,12 @@ def format_changed_files(comparison: ChangeTrees, runner: CheckRunner) -> dict[s
     A formatter runs on the whole tree, so that the repository's own settings choose its files.
     """
     checks = [check for check in comparison.config.checks if check.format]
-    changed = {path: new for path, _, new in comparison.edits if new and new.is_file}
+    changed = {
+        path: new
+        for path, _, new in comparison.edits
+        # The object of a rewritten LFS file would be destroyed with the formatter's sandbox.
+        if new and new.is_file and not parse_pointer(comparison.read(new))
+    }
     if not (checks and changed):
         return {}
     with runner.prepare(comparison.head_tree, comparison.base) as workspace:

@@ -19,7 +19,11 @@ from pathlib import Path
 from typing import IO
 
 _VERSION = "version https://git-lfs.github.com/spec/v1"
-_POINTER = re.compile(rb"version https://\S+\s+oid sha256:([0-9a-f]{64})\s+size [0-9]+\s*")
+# As in `harness.git.lfs`. With a looser one, checks would run content that a review took for text.
+_POINTER = re.compile(
+    rb"version https://(?:git-lfs|hawser)\.github\.com/spec/v1\r?\n"
+    rb"oid sha256:([0-9a-f]{64})\r?\nsize [0-9]{1,18}\s*"
+)
 _MAX_POINTER_BYTES = 1023
 _PACKET_BYTES = 65516
 

@@ -3,10 +3,11 @@
 import pytest
 
 from harness.base.errors import NeedsOperatorError
+from harness.checks.formatting import format_changed_files
 from harness.workspaces import tree_contents
 from sentinel.recheck import recheck
 from tests.bench import ReviewBench, notes, outcome
-from tests.pointers import TRACKED, add_submodule, pin, pointer_to, use_lfs
+from tests.pointers import TRACKED, add_submodule, pin, pointer_to, sh, use_lfs
 from tests.repository import Repository
 
 CONFIG = "[[checks]]\nname = 'whole'\nrun = 'grep -q good vendor/rate && grep -q good logo.bin'\n"
@@ -41,6 +42,26 @@ def test_a_person_judges_addresses_new_lfs_rules_and_missing_objects(shop, files
     verdict, codes = outcome(shop.review(files))
 
     assert (verdict, code in codes) == ("needs_human", True)
+
+
+def test_a_workspace_fills_no_file_that_a_review_takes_for_text(shop):
+    lookalike = pointer_to(b"good").replace("git-lfs.github.com", "example.com")
+    shop.repository.write({"copy.txt": lookalike})
+    blob = shop.repository.git("hash-object", "-w", "copy.txt")
+    shop.repository.git("update-index", "--add", "--cacheinfo", f"100644,{blob},copy.bin")
+    shop.repository.git("commit", "--quiet", "--message", "Add a lookalike")
+    comparison = shop.compare({})
+
+    with shop.runner(comparison).prepare(comparison.base_tree, comparison.base) as workspace:
+        assert sh(workspace.clone, "cat logo.bin copy.bin") == "good" + lookalike
+
+
+def test_a_formatter_leaves_an_lfs_file_alone_since_its_object_would_be_lost(shop):
+    formats = "format = 'echo tidy | tee -a logo.bin >> notes'\n"
+    shop.repository.commit({"openflows.toml": CONFIG + formats})
+    comparison = shop.compare({"logo.bin": "good again", "notes": "Hi"})
+
+    assert list(format_changed_files(comparison, shop.runner(comparison))) == ["notes"]
 
 
 def test_a_moved_submodule_is_checked_only_once_a_person_has_approved_it(shop):
