@@ -12,6 +12,7 @@ import tomli_w
 from harness.base.errors import InputError
 from harness.base.text import format_list
 from harness.checks.change_trees import ChangeTrees
+from harness.checks.commands import follow_command, make_reader
 from harness.checks.findings import escalate
 from harness.checks.red_run import list_test_checks
 from harness.config.parsing import decode_text, parse_json, parse_toml
@@ -28,20 +29,39 @@ _SETTINGS_FILE = re.compile(
       | tsconfig[^/]*\.json
       | (eslint|prettier|jest|vitest|vite)\.config\.\w+ | \.golangci\.\w+ | staticcheck\.conf
       | \.?(clippy|rustfmt)\.toml | \.rubocop[^/]*\.yml | \.shellcheckrc | \.editorconfig
-      | \.gitignore
+      | \.gitignore | \.ignore | \.cargo/config(\.toml)? | [._]clang-format(-ignore)?
+      | (ty|pyrefly|tox)\.toml | \.style\.yapf | \.yapfignore | \.?pylintrc\.toml | \.bandit
+      | \.(codespellrc|pycodestyle|pydocstyle|yamllint|markdownlint|oxlintrc|oxfmtrc)[^/]*
+      | \.jshint(rc|ignore) | tslint\.(json|ya?ml) | (\.xo-config|xo\.config|stylelint\.config)[^/]*
+      | \.standard(_todo)?\.yml | \.rubocop | \.php[-_]cs[^/]* | \.?phpcs\.xml(\.dist)?
+      | \.?phpstan[^/]*\.neon(\.dist)? | psalm[^/]*\.xml(\.dist)?
     )$""",
+    re.X,
+)
+# For some formatters, `-c` comes before the files to check.
+_NAMED_SETTINGS = re.compile(
+    r"""\s(?: --(?:config(?:uration|-file|-path)?|rcfile|standard|ignore-path)[= ]
+        | -c\ (?=\S+\.(?:toml|ya?ml|json|ini|cfg|neon|xml)\b) ) ["']?([\w./-]+)""",
     re.X,
 )
 _TOOLS = re.compile(r"(.*/)?(scripts?|tools?|hack|\.?ci|\.github)/")
 # A manifest's other parts, such as its dependencies, stay as the change has them.
 _PYPROJECT_TOOLS = (
     *("pytest", "coverage", "ruff", "mypy", "pyright", "basedpyright", "ty", "pylint", "flake8"),
-    *("black", "isort", "bandit", "tox"),
+    *("black", "isort", "bandit", "tox", "codespell", "yapf", "yapfignore", "pydocstyle"),
+    *("pyrefly", "pydantic-mypy"),
 )
 _PACKAGE_KEYS = (
     *("jest", "mocha", "ava", "nyc", "c8"),  # test runners and coverage
-    *("eslintConfig", "eslintIgnore", "prettier", "xo"),  # linters
+    *("eslintConfig", "eslintIgnore", "prettier", "xo", "stylelint", "jshintConfig"),  # linters
+    *("standard", "semistandard", "ts-standard", "tsd", "markdownlint-cli2"),
 )
+# For each manifest, the settings in each of its tables. The empty name is the top level.
+_MANIFEST_SETTINGS: dict[str, dict[str, Sequence[str]]] = {
+    "package.json": {"": _PACKAGE_KEYS},
+    "pyproject.toml": {"tool": _PYPROJECT_TOOLS},
+    "Cargo.toml": {"": ("lints",), "workspace": ("lints",)},
+}
 
 
 def check_relaxed_settings(context: ProbeContext) -> Iterator[Finding]:
@@ -51,10 +71,11 @@ def check_relaxed_settings(context: ProbeContext) -> Iterator[Finding]:
     edits_tools = any(_TOOLS.match(edit.path) for edit in comparison.edits)
     scripts = find_check_scripts(comparison) if edits_tools else ()
     helpers = {posixpath.dirname(path) for path in scripts if _TOOLS.match(path)}
+    named = set(_list_named_settings(comparison))
     entries = {
         edit.path: entry
         for edit in comparison.edits
-        if (entry := _restore_settings(edit, comparison, helpers)) != edit.new
+        if (entry := _restore_settings(edit, comparison, helpers, named)) != edit.new
     }
     if not entries:
         return
@@ -79,28 +100,42 @@ def check_relaxed_settings(context: ProbeContext) -> Iterator[Finding]:
             yield escalate("checks-changed", message, next(iter(entries)), detail=result.output)
 
 
+def _list_named_settings(comparison: ChangeTrees) -> Iterator[str]:
+    """Yield the files that the linters' commands name as their settings, as with `--config`."""
+    for check in (check for check in comparison.config.checks if check.lint):
+        read = make_reader(comparison.mirror, comparison.base)
+        for part in follow_command(check.run, check.cwd, read):
+            for name in _NAMED_SETTINGS.findall(part.commands):
+                if posixpath.basename(name) not in _MANIFEST_SETTINGS:
+                    yield posixpath.normpath(posixpath.join(check.cwd, name))
+
+
 def _restore_settings(
-    edit: TreeEdit, comparison: ChangeTrees, helpers: Collection[str]
+    edit: TreeEdit, comparison: ChangeTrees, helpers: Collection[str], named: Collection[str]
 ) -> TreeEntry | None:
     """Return the head's version of a file, with any tool settings in it as on the base."""
     folder, name = posixpath.split(edit.path)
     is_a_helper = folder in helpers and comparison.kinds.classify(edit.path) == "code"
-    if is_a_helper or any(map(_SETTINGS_FILE.search, comparison.find_aliases(edit.path))):
+    aliases = comparison.find_aliases(edit.path)
+    if is_a_helper or any(each in named or _SETTINGS_FILE.search(each) for each in aliases):
         return edit.old
-    if not (edit.old and edit.new and name in ("pyproject.toml", "package.json")):
+    if not (edit.old and edit.new and name in _MANIFEST_SETTINGS):
         return edit.new
     parse = parse_json if name == "package.json" else parse_toml
     with suppress(InputError):  # its own tool will say what is wrong
         texts = (decode_text(comparison.read(entry), name) for entry in (edit.old, edit.new))
         old, new = (parse(text, name) for text in texts)
-        if name == "package.json":
-            mixed = _restore_keys(old, new, _PACKAGE_KEYS)
-            text = json.dumps(mixed, indent=2, ensure_ascii=False) + "\n"
-        else:
-            tools = _restore_keys(old.get("tool"), new.get("tool"), _PYPROJECT_TOOLS)
-            mixed = new | {"tool": tools} if tools or "tool" in new else new
-            text = tomli_w.dumps(mixed)
+        mixed = new
+        for table, keys in _MANIFEST_SETTINGS[name].items():
+            if not table:
+                mixed = _restore_keys(old, mixed, keys)
+            elif (restored := _restore_keys(old.get(table), new.get(table), keys)) or table in new:
+                mixed = mixed | {table: restored}
         if mixed != new:
+            if name == "package.json":
+                text = json.dumps(mixed, indent=2, ensure_ascii=False) + "\n"
+            else:
+                text = tomli_w.dumps(mixed)
             return comparison.mirror.write_blob(text.encode(errors="replace"), edit.new.mode)
     return edit.new
 

@@ -19,6 +19,8 @@ SETTINGS = {
     "ruff.toml": ("strict = 1\n", "lax = 1\n"),
     ".gitignore": ("strict\n", "lax\n"),
     "pyproject.toml": ("[tool.ruff]\nstrict = 1\n", "[tool.ruff]\nlax = 1\n"),
+    "phpstan-baseline.neon": ("strict\n", "lax\n"),
+    "Cargo.toml": ("[workspace.lints]\nstrict = 1\n", "[workspace.lints]\nlax = 1\n"),
     "package.json": ('{"eslintConfig": "strict"}', '{"eslintConfig": "lax"}'),
 }
 
@@ -38,6 +40,16 @@ def test_a_change_may_edit_settings_but_not_pass_by_that(tmp_path, path):
     review = shop.review(HONEST | {path: lax, "notes": "TODO"})
     assert outcome(review) == ("needs_human", {"checks-changed"})
     assert review.reason.endswith(f"edit of its settings: {path}.")
+
+
+def test_settings_may_be_in_any_file_that_the_linters_command_names(tmp_path):
+    checks = "[[checks]]\nname = 'style'\nlint = true\nrun = 'sh style.sh --config=./rules'\n"
+    files = {"style.sh": '! grep -f "${1#*=}" notes', "rules": "TODO\n", "notes": ""}
+    shop = project(tmp_path, files | {"openflows.toml": CHECK + checks})
+
+    review = shop.review(HONEST | {"rules": "FIXME\n", "notes": "TODO"})
+
+    assert outcome(review) == ("needs_human", {"checks-changed"})
 
 
 def test_a_manifests_dependencies_stay_and_alone_cost_no_run(tmp_path):
