@@ -169,7 +169,8 @@ def _read_uv(machine: Machine) -> RegistrySettings:
         for each in map(get_table, get_list(settings.get("index")))
         if each.get("explicit")
     ]
-    main, *extras = (re.sub(r"^[\w-]+=", "", url) for url in (main, *extras) if url not in explicit)
+    urls = ["" if main in explicit else main, *(url for url in extras if url not in explicit)]
+    main, *extras = (re.sub(r"^[\w-]+=", "", url) for url in urls)
     has_login = any(re.fullmatch(r"UV_INDEX_\w+_PASSWORD", name) for name in machine.environ)
     logins = tuple(map(get_host, [main, *extras])) if has_login else ()
     return RegistrySettings(name_indexes(main, extras), logins=logins)

@@ -166,3 +166,9 @@ def test_a_private_address_is_asked_for_unless_a_rule_covers_it():
 
     assert drop_allowed([*addresses, "a.example.com"], ["*.example.com"]) == ("10.0.0.5:81",)
     assert drop_allowed(addresses, ["10.0.0.0/8:81"]) == ()
+
+
+def test_an_index_that_only_some_packages_ask_for_is_no_mirror_even_as_the_default(find):
+    index = f"[[index]]\nurl = '{URL}'\ndefault = true\nexplicit = true"
+
+    assert find("pypi", {".config/uv/uv.toml": index}) == ([], [])
