@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 from harness.base.errors import InputError
 from harness.runner.engine import Engine
-from harness.tickets.ticket import NEXUS_ROLE, Ticket
+from harness.tickets.ticket import BLOCKED, NEXUS_ROLE, Ticket
 from nexus.operations import conversation, decisions, pausing
 from nexus.operations.account_holds import lift_ended_holds
 from nexus.operations.line_notes import TAKE_LINE_NOTES
@@ -40,6 +40,8 @@ def act(engine: Engine, actor: Actor, request: ActionRequest) -> ActionResponse:
     store, action = engine.store, request.action
     ticket = store.tickets.get(request.id)
     if not may_take(engine, actor, ticket, action):
+        if _may_unblock(ticket, action):
+            actor.require("decide", "`say` to a blocked ticket")
         whose = "" if action in (*DECISIONS, "merge") else " on work that is not yours alone"
         actor.require("decide", f"`{action}`{whose}")
     if request.version is None and action in DECISIONS:
@@ -59,6 +61,11 @@ def describe_action(engine: Engine, ticket: Ticket) -> ActionResponse:
     )
 
 
+def _may_unblock(ticket: Ticket, action: TicketAction) -> bool:
+    """Guidance can start a new round, and would then do what `answer` and `retry` do."""
+    return action == "say" and ticket.state == BLOCKED and not ticket.is_stopped_by_a_pause
+
+
 def may_take(engine: Engine, actor: Actor, ticket: Ticket, action: TicketAction) -> bool:
     """With `submit`, one steers only one's own ticket, until someone else has vouched for it.
 
@@ -66,7 +73,7 @@ def may_take(engine: Engine, actor: Actor, ticket: Ticket, action: TicketAction)
     """
     if actor.has("decide") or not actor.has("submit"):
         return actor.has("decide")
-    if action in (*DECISIONS, "merge"):
+    if action in (*DECISIONS, "merge") or _may_unblock(ticket, action):
         return False
     if action == "ask":
         return True

@@ -73,6 +73,8 @@ def _require_scope(engine: Engine, actor: Actor, request: SubmitRequest) -> None
     registry = engine.registry
     if request.merge:
         actor.require("decide", "--merge")
+    if request.pr:
+        actor.require("decide", "--pr, which pushes to somebody else's branch,")
     if (request.budget_usd or 0) > (cap := registry.limits.ticket_usd):
         actor.require("decide", f"A budget above ${cap:.2f}")
     if request.model is not None:

@@ -25,7 +25,6 @@ def build(engine: Engine, actor: Actor, request: BuildRequest) -> SubmitResponse
 
 def tweak(engine: Engine, actor: Actor, request: TweakRequest) -> SubmitResponse:
     """Change a delivered product, within 45 minutes. Nobody is asked about a plan."""
-    actor.require("decide", "A tweak, whose plan nobody approves,")
     binding, asked = _prepare(engine, actor, request, parse_task(request.change, "The change"))
     return _describe_new_goal(engine, submit_tweak(engine, binding, asked, request.goal))
 

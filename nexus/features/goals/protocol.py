@@ -34,6 +34,6 @@ class GoalResponse(Response):
 
 _IN = "features.goals.operations"
 BUILD = Operation("POST /goals", "submit", BuildRequest, SubmitResponse, f"{_IN}:build")
-TWEAK = Operation("POST /tweaks", "submit", TweakRequest, SubmitResponse, f"{_IN}:tweak")
+TWEAK = Operation("POST /tweaks", "decide", TweakRequest, SubmitResponse, f"{_IN}:tweak")
 GET_GOAL = Operation("GET /goals/{id}", "read", TicketRef, GoalResponse, f"{_IN}:get_goal")
 OPERATIONS = BUILD, TWEAK, GET_GOAL
