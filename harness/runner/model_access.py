@@ -95,6 +95,7 @@ def _hold_account(attempt: Attempt, account: str, error: AccountError) -> Except
     )
     holds.update(account, lambda first: first if first and first.ticket != ticket.id else own)
     if (hold := holds.get(account)) and hold.ticket != ticket.id:
-        return UnavailableError(hold.describe(), public=True)
+        why = hold.describe(names_ticket=hold.tenant == ticket.tenant)
+        return UnavailableError(why, public=True)
     held = NeedsOperatorError(f"{error} {_HELD}", public=f"{error.public} {_HELD}")
     return held.with_cause(error.cause)

@@ -55,8 +55,10 @@ class AccountHold(Record):
     fence: int  # of the attempt that was refused
     reason: str  # it quotes nobody
 
-    def describe(self) -> str:
-        return f"Work that uses the model account of {self.ticket} is held. {self.reason}"
+    def describe(self, *, names_ticket: bool) -> str:
+        """It can stop any tenant's work, and not all of them may know of its ticket."""
+        account = f"the model account of {self.ticket}" if names_ticket else "one model account"
+        return f"Work that uses {account} is held. {self.reason}"
 
 
 class WorkerPool(Record):

@@ -14,6 +14,7 @@ from nexus.protocol.requests import TextRequest, TicketQuery
 from nexus.protocol.responses import TextResponse
 from nexus.views.costs import describe_costs
 from nexus.views.details import TicketDetails, TicketDetailsReader
+from nexus.views.fleet import describe_hold
 from nexus.views.presenters import feature_uis, quiet_steps
 from nexus.views.progress import top_level_tickets
 from nexus.views.search import find_tickets
@@ -92,7 +93,7 @@ def _print_status(store: SharedStore, tickets: list[Ticket]) -> None:
         count = pluralise(waiting, "ticket")
         terminal.say(f"\nWaiting for you: {count}. See `openflows inbox`.")
     for hold in schedule.holds.values():
-        terminal.say(f"\n{hold.describe()} Then run `openflows resume`.")
+        terminal.say(f"\n{describe_hold(store, hold)}")
     if schedule.paused:
         terminal.say("\nOpenFlows is paused. `openflows resume` goes on.")
     elif idle := sum(bool(t.work) and not schedule.is_served(t.id) for t in tickets):

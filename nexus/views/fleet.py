@@ -11,7 +11,8 @@ from harness.base.record import Record
 from harness.base.text import format_list, pluralise
 from harness.runner.engine import Engine
 from harness.store.ledger import utc_day
-from harness.tickets.admission import ScheduledStep
+from harness.store.shared import SharedStore
+from harness.tickets.admission import AccountHold, ScheduledStep
 from harness.tickets.ticket import Ticket
 from nexus.protocol.responses import Response
 from nexus.ui import HealthAlert
@@ -89,14 +90,23 @@ class FleetSnapshot:
         return feature_alerts(self._store)
 
     def list_budgets(self, tenants: Iterable[str]) -> list[DayBudget]:
-        """The fleet's, and those of these tenants if there is a limit for each."""
+        """The fleet's, and those of these tenants if there is a limit for each.
+
+        Whoever sees only some tenants' spend cannot be told what is left of the fleet's.
+        """
         today, each = self.spent_today, self.limits.tenant_usd
         own = [] if each is None else [DayBudget(t, each, today.get(t, 0)) for t in tenants]
+        if self._store.connection.tenants is not None:
+            return own
         return [DayBudget(None, self.limits.day_usd, sum(today.values())), *own]
 
-    def tightest_budget(self, tenant: str) -> DayBudget:
+    def tightest_budget(self, tenant: str) -> DayBudget | None:
         """The one with least left. With no tenant, the fleet's."""
-        return min(self.list_budgets(filter(None, [tenant])), key=lambda budget: budget.left)
+        budgets = self.list_budgets(filter(None, [tenant]))
+        return min(budgets, key=lambda budget: budget.left, default=None)
+
+    def describe_holds(self) -> list[str]:
+        return [describe_hold(self._store, hold) for hold in self.schedule.holds.values()]
 
     @property
     def waiting(self) -> list[Ticket]:
@@ -161,6 +171,11 @@ class FleetSnapshot:
         )
 
 
+def describe_hold(store: SharedStore, hold: AccountHold) -> str:
+    why = hold.describe(names_ticket=store.connection.shows(hold.tenant))
+    return f"{why} Then run `openflows resume`."
+
+
 def _public_alert(text: str, key: str, after: float = 0) -> HealthAlert:
     """For a text that quotes nobody, and so is safe to send as a notification."""
     return HealthAlert(text, key, after, public=text)
@@ -178,8 +193,7 @@ def find_alerts(snapshot: FleetSnapshot) -> Iterator[HealthAlert]:
             "unserved",
             STUCK_SECONDS,
         )
-    for hold in snapshot.schedule.holds.values():  # its blocked ticket is the one notification
-        yield HealthAlert(f"{hold.describe()} Then run `openflows resume`.")
+    yield from map(HealthAlert, snapshot.describe_holds())  # the blocked ticket is what notifies
     if snapshot.unreadable:
         yield HealthAlert(
             f"This OpenFlows cannot read {format_list(snapshot.unreadable)}. If a newer release "

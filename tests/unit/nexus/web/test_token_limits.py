@@ -47,3 +47,33 @@ def test_whoever_may_only_submit_cannot_have_somebodys_pull_request_mended(board
     refused = board.ask("POST", f"{API}/tickets", filer, json={"tenant": "acme", "pr": 7})
 
     assert (refused.status_code, "--pr" in refused.json()["detail"]) == (403, True)
+
+
+def test_a_held_account_does_not_name_another_tenants_ticket(board, engine):
+    stored(engine, "blocked")
+    theirs = stored(engine, "blocked", tenant="other")
+    hold = AccountHold(
+        account="a", role="forge", tenant="other", ticket=theirs.id, fence=0, reason="No credit."
+    )
+    engine.store.account_holds.put(hold.account, hold)
+    own = engine.store.tokens.add("ada", 1, "read", ["acme"])
+
+    for token, is_named in (own, False), (board.token, True):
+        page = board.ask("GET", "/fleet", token).text
+        status = board.ask("POST", f"{API}/text", token, json={"view": "status"}).text
+        for shown in page, status:
+            assert ("is held. No credit." in shown, theirs.id in shown) == (True, is_named)
+
+
+def test_a_tenants_token_is_not_told_that_money_is_left_which_others_have_spent(
+    world, board, engine
+):
+    world.configure(limits={"day_usd": 10})
+    theirs = stored(engine, "blocked", tenant="other")
+    engine.store.ledger.charge(theirs, PendingStep(step="build", role="forge"), 9)
+    own = engine.store.tokens.add("ada", 1, "read", ["acme"])
+
+    assert "$1.00 of today's $10.00 is left" in board.ask("GET", "/spend").text
+    for path in "/", "/spend", "/spend?tenant=acme":
+        page = board.ask("GET", path, own)
+        assert (page.status_code, " is left</span>" in page.text) == (200, False)
