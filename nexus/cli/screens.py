@@ -3,6 +3,7 @@
 So a client prints the same as the server's own command, and needs none of the features' code.
 """
 
+from harness.base.errors import InputError
 from harness.base.text import format_list, one_line, pluralise, printable
 from harness.runner.engine import Engine
 from harness.store.shared import SharedStore
@@ -10,7 +11,7 @@ from harness.tickets.conclusion import Conclusion
 from harness.tickets.ticket import Decision, Ticket
 from nexus.cli import summaries, terminal
 from nexus.operations.requests import Actor
-from nexus.protocol.requests import TextRequest, TicketQuery
+from nexus.protocol.requests import MAX_PAGE, TextRequest, TicketQuery
 from nexus.protocol.responses import TextResponse
 from nexus.views.costs import describe_costs
 from nexus.views.details import TicketDetails, TicketDetailsReader
@@ -25,12 +26,14 @@ from sentinel.reports.terminal import render_blocks
 def render(engine: Engine, _: Actor, request: TextRequest) -> TextResponse:
     """What the `openflows` command prints for people. Its wording may change."""
     store, screen = engine.store, terminal.Screen(request.width, request.color, request.utc_offset)
-    tickets = [store.tickets.get(name) for name in request.tickets]
+    if len(request.tickets) > 1 and request.view != "summary":
+        raise InputError(f"The view `{request.view}` takes at most one ticket.")
+    tickets = [store.tickets.get(name) for name in dict.fromkeys(request.tickets)]
     readers = (TicketDetailsReader(store, ticket) for ticket in tickets)
     with screen.capture():
         match request.view:
             case "status" if request.query.is_a_search:
-                _print_search(store, request.query)
+                _print_search(store, request.query.replace(limit=MAX_PAGE))  # it reads every page
             case "status":
                 _print_status(store, find_tickets(store, request.query)[0])
             case "inbox":

@@ -11,6 +11,7 @@ from nexus.protocol.tasks import check_budget, check_model, parse_task
 
 MAX_DEPENDENCIES = 20
 MAX_PAGE = 500
+MAX_TICKETS_NAMED = 10_000
 MAX_QUERY_CHARACTERS = 200
 MAX_LINE_NOTES, MAX_LINE_NOTE_CHARACTERS = 40, 1000
 ONE_THING_WITH_A_PR = (
@@ -147,7 +148,8 @@ class HistoryRequest(Record):
 
 class ProgressRequest(Record):
     seen: tuple[Annotated[str, Field(pattern=r"^T-[0-9]{1,12}:[0-9]{1,9}$")], ...] = Field(
-        description="Each ticket to follow, with the `version` that is known, as in `T-42:7`."
+        max_length=MAX_TICKETS_NAMED,
+        description="Each ticket to follow, with the `version` that is known, as in `T-42:7`.",
     )
     agents: bool = Field(default=True, description="If false, only steps that need no agent count.")
 
@@ -156,7 +158,11 @@ class TextRequest(Record):
     """One of the terminal's views, for a screen like this one."""
 
     view: Literal["summary", "status", "inbox", "show", "plan", "outcome"]
-    tickets: tuple[str, ...] = ()  # for all but `status` and `inbox`
+    tickets: tuple[str, ...] = Field(
+        default=(),
+        max_length=MAX_TICKETS_NAMED,
+        description="Those of a `summary`. `show`, `plan` and `outcome` take one.",
+    )
     query: TicketQuery = TicketQuery()  # for `status`
     prompts: bool = False  # for `show`
     width: Annotated[int, Field(ge=1, le=100_000)] = 100_000

@@ -1,0 +1,37 @@
+"""Input that a server refuses or tidies, as the command on its host would."""
+
+import pytest
+from fastapi.testclient import TestClient
+
+from harness.base.errors import InputError, NotFoundError
+from nexus.cli import remote
+from nexus.cli.client import NamedRepository
+from nexus.features.goals.protocol import BUILD, BuildRequest
+from nexus.protocol.operations import ACT, LIST_TICKETS, SUBMIT
+from nexus.protocol.requests import MAX_TICKETS_NAMED, ActionRequest, SubmitRequest, TicketQuery
+from tests.operations.board import API
+from tests.unit.nexus.web.board import board_of
+
+pytestmark = pytest.mark.usefixtures("worker")
+
+
+@pytest.fixture
+def board(world):
+    world.openflows("tenant", "add", "repo")
+    with board_of(world) as made:
+        yield made
+
+
+def test_one_request_cannot_name_tickets_without_end(board):
+    board.submit("weeks")
+
+    def post(path, **body):
+        return board.ask("POST", API + path, json=body)
+
+    too_many = MAX_TICKETS_NAMED + 1
+    assert post("/progress", seen=["T-1:0"] * too_many).status_code == 422
+    assert post("/text", view="summary", tickets=["T-1"] * too_many).status_code == 422
+    assert post("/text", view="show", tickets=["T-1"] * 2).status_code == 422
+    once, often = (post("/text", view="summary", tickets=["T-1"] * n).json() for n in (1, 500))
+    assert "weeks" in once["text"]
+    assert once == often
