@@ -57,7 +57,7 @@ def file_ticket(
     waits_for = _find_dependencies(engine, tenant, request.after)
     options = TicketOptions(request.model or "", request.budget_usd, request.priority, waits_for)
     if host is None:
-        tenant, host = _open_tenant(engine, tenant, base)
+        tenant, host = open_tenant(engine, tenant, base)
     if isinstance(host, RemoteCodeHost) and request.pr:
         return _submit_pull(engine, actor, request, tenant, host, options)
     if isinstance(host, RemoteCodeHost) and request.issue:
@@ -100,13 +100,16 @@ def _find_dependencies(engine: Engine, tenant: Tenant, names: tuple[str, ...]) -
     return tuple(dict.fromkeys(other.id for other in others if not other.finished))
 
 
-def _open_tenant(engine: Engine, tenant: Tenant, base: str) -> tuple[Tenant, CodeHost]:
-    """Check its configuration, if this machine can reach its repository."""
+def open_tenant(
+    engine: Engine, tenant: Tenant, base: str, *, may_be_empty: bool = False
+) -> tuple[Tenant, CodeHost]:
+    """Check its base and its configuration, if this machine can reach its repository."""
     settings = engine.settings
     if tenant.is_library and not engine.store.library.status().commit:
         raise InputError("You have no library yet. Begin one with `openflows library init`.")
-    if not tenant.is_reachable_from(settings.host):
-        return tenant, open_host(settings, tenant)
+    host = open_host(settings, tenant)
+    if not tenant.is_reachable_from(settings.host) or (may_be_empty and host.is_empty()):
+        return tenant, host
     tenant = refresh_tenant(engine.store, settings, tenant, base)
     host, branch = open_host(settings, tenant), base or tenant.base
     load_repo_config(host.mirror, host.fetch(branch), branch, tenant.config)

@@ -1,6 +1,5 @@
 """Start a goal or a tweak in a bound repository, and say how it stands."""
 
-from harness.hosts.factory import open_host
 from harness.runner.engine import Engine
 from harness.tickets.ticket import Ticket
 from nexus.features.goals.intake import GoalRequest, submit_goal, submit_tweak
@@ -8,6 +7,7 @@ from nexus.features.goals.protocol import BuildRequest, GoalOptions, GoalRespons
 from nexus.features.goals.state import CRITIQUE
 from nexus.intake.tenants import TenantBinding
 from nexus.operations.requests import Actor
+from nexus.operations.submit import open_tenant
 from nexus.protocol.requests import TicketRef
 from nexus.protocol.responses import SubmitResponse
 from nexus.protocol.tasks import TaskText, parse_task
@@ -18,7 +18,8 @@ def build(engine: Engine, actor: Actor, request: BuildRequest) -> SubmitResponse
     """Have a whole product planned, built, run and judged. Its plan waits for a decision."""
     if request.auto:
         actor.require("decide", "--auto")
-    binding, asked = _prepare(engine, actor, request, parse_task(request.goal, "The goal"))
+    task = parse_task(request.goal, "The goal")
+    binding, asked = _prepare(engine, actor, request, task, request.base)
     goal = submit_goal(engine, binding, asked, request.base, auto=request.auto, ui=request.ui)
     return _describe_new_goal(engine, goal)
 
@@ -37,14 +38,14 @@ def get_goal(engine: Engine, _: Actor, request: TicketRef) -> GoalResponse:
 
 
 def _prepare(
-    engine: Engine, actor: Actor, options: GoalOptions, task: TaskText
+    engine: Engine, actor: Actor, options: GoalOptions, task: TaskText, base: str = ""
 ) -> tuple[TenantBinding, GoalRequest]:
     if options.merge:
         actor.require("decide", "--merge")
     if (options.budget_usd or 0) > (cap := engine.registry.limits.goal_usd):
         actor.require("decide", f"A budget above ${cap:.2f}")
     tenant = engine.store.tenants.get(options.tenant)
-    binding = TenantBinding(tenant, open_host(engine.settings, tenant), [])
+    binding = TenantBinding(*open_tenant(engine, tenant, base, may_be_empty=True), notices=[])
     return binding, GoalRequest(task, actor.name, options.budget_usd, options.merge)
 
 

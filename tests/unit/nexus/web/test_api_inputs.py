@@ -35,3 +35,17 @@ def test_one_request_cannot_name_tickets_without_end(board):
     once, often = (post("/text", view="summary", tickets=["T-1"] * n).json() for n in (1, 500))
     assert "weeks" in once["text"]
     assert once == often
+
+
+def test_a_goal_needs_a_base_that_exists_and_a_configuration_that_is_valid(world, board):
+    world.configure(sentinel={"runtime": "command", "command": ["true"]})
+
+    def build(**more):
+        return board.ask("POST", f"{API}/goals", json={"tenant": "repo", "goal": "x", **more})
+
+    lost = build(base="nowhere")
+    assert (lost.status_code, "nowhere" in lost.text) == (422, True), lost.text
+    assert build().json()["id"] == "T-1"
+    world.repo.commit({"openflows.toml": "checks = 1\n"})
+    broken = build()
+    assert (broken.status_code, "openflows.toml" in broken.text) == (422, True), broken.text
