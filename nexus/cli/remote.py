@@ -6,7 +6,9 @@ import subprocess
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from json import dumps
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote, urlsplit
 
 import httpx
@@ -15,7 +17,7 @@ from pydantic import ValidationError
 from harness.base import errors
 from harness.base.http import ExternalHttpService, create_client, is_http_url
 from harness.base.scopes import Scope
-from harness.base.text import one_line
+from harness.base.text import one_line, printable
 from nexus.cli import env, terminal
 from nexus.cli.client import NamedRepository, print_tickets
 from nexus.cli.main import INTERRUPTED
@@ -75,14 +77,9 @@ class RemoteBackend(ExternalHttpService):
         # Without defaults, so that an older server takes whatever needs none of the newer fields.
         fields = request.model_dump(mode="json", exclude_defaults=True)
         in_path = {name: _quote_segment(fields.pop(name)) for name in operation.path_fields}
-        is_a_query = operation.method == "GET"
+        sent = _as_query(fields) if operation.method == "GET" else _as_body(fields)
         with self._translate_errors():
-            reply = self._http.request(
-                operation.method,
-                operation.path.format(**in_path),
-                params=fields if is_a_query else None,
-                json=None if is_a_query else fields,
-            )
+            reply = self._http.request(operation.method, operation.path.format(**in_path), **sent)
         try:
             if reply.is_success:
                 return operation.response.model_validate_json(reply.content)
@@ -100,7 +97,8 @@ class RemoteBackend(ExternalHttpService):
     def find_tenant(self, repository: NamedRepository, *, for_new_work: bool) -> str:
         if repository.config:
             raise errors.InputError(f"--config changes a tenant, so it {env.NEEDS_THE_HOST}")
-        return self.call(FIND_TENANT, TenantRequest(repo=_identify(repository.repo))).name
+        repo = _LOGIN.sub("://", _identify(repository.repo))
+        return self.call(FIND_TENANT, TenantRequest(repo=repo)).name
 
     def require_agents(self) -> None:
         """The server's workers have checked their own."""
@@ -159,6 +157,16 @@ def _from_the_start(tickets: Sequence[str]) -> ProgressRequest:
     return ProgressRequest(seen=tuple(f"{name}:0" for name in tickets))
 
 
+def _as_query(fields: dict[str, Any]) -> dict[str, Any]:
+    """An argument may hold bytes that are not UTF-8."""
+    return {"params": {k: printable(v) if isinstance(v, str) else v for k, v in fields.items()}}
+
+
+def _as_body(fields: dict[str, Any]) -> dict[str, Any]:
+    """httpx's own JSON fails on such bytes and on `inf`, which are the server's to judge."""
+    return {"content": dumps(fields), "headers": {"Content-Type": "application/json"}}
+
+
 def _quote_segment(text: str) -> str:
     """An id stays one segment of the path, whatever it holds."""
     if not re.fullmatch(r"[\w-]+", text.strip()):
@@ -176,5 +184,5 @@ def _identify(repo: str) -> str:
         with suppress(FileNotFoundError):
             done = subprocess.run(["git", "-C", repo, *words], capture_output=True, text=True)
             if done.returncode == 0:
-                return _LOGIN.sub("://", done.stdout.strip())
+                return done.stdout.strip()
     return "" if repo == "." else repo

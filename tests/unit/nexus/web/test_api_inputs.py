@@ -49,3 +49,37 @@ def test_a_goal_needs_a_base_that_exists_and_a_configuration_that_is_valid(world
     world.repo.commit({"openflows.toml": "checks = 1\n"})
     broken = build()
     assert (broken.status_code, "openflows.toml" in broken.text) == (422, True), broken.text
+
+
+@pytest.fixture
+def client(board, monkeypatch):
+    def connect(_, base_url, headers, **__):
+        return TestClient(board.stranger.app, base_url=base_url, headers=headers)
+
+    monkeypatch.setattr(remote, "create_client", connect)
+    monkeypatch.setenv("OPENFLOWS_TOKEN", board.token)
+    return remote.RemoteBackend(board.url, "decide")
+
+
+def test_a_client_sends_arguments_that_are_not_utf_8(client):
+    latin = b"caf\xe9".decode(errors="surrogateescape")
+
+    assert client.call(SUBMIT, SubmitRequest(tenant="repo", task=latin)).title == "caf\ufffd"
+    assert client.call(ACT, ActionRequest(id="T-1", action="say", notes=latin)).id == "T-1"
+    with pytest.raises(NotFoundError, match="no tenant"):
+        client.call(LIST_TICKETS, TicketQuery(tenant=latin))
+    with pytest.raises(InputError, match="caf"):
+        client.call(SUBMIT, SubmitRequest(tenant="repo", task="x", base=latin))
+
+
+@pytest.mark.parametrize("budget", ["inf", "nan"])
+def test_a_client_is_told_that_a_goals_budget_is_no_number(client, budget):
+    with pytest.raises(InputError, match="more than 0"):
+        client.call(BUILD, BuildRequest(tenant="repo", goal="x", budget_usd=float(budget)))
+
+
+def test_a_client_keeps_the_login_in_an_address_to_itself(client):
+    named = NamedRepository("https://ada:secret@example.com/acme/shop.git")
+
+    with pytest.raises(NotFoundError, match=r"`https://example\.com/acme/shop\.git`"):
+        client.find_tenant(named, for_new_work=True)
