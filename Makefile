@@ -67,6 +67,7 @@ programs: $(TOOLS)/node/.installed $(TOOLS)/python/.installed $(MODEL_TOOLS) \
 	@deploy/install-packages.sh ssh-keygen=openssh-client go=golang-go cargo=cargo cc=gcc \
 		pg_ctlcluster=postgresql ip=iproute2 openssl=openssl iptables=iptables \
 		ruby=ruby rake=rake bundle=ruby-bundler rspec=ruby-rspec phpunit=phpunit composer=composer \
+		/usr/share/doc/ruby-minitest=ruby-minitest \
 		javac=default-jdk-headless mvn=maven cmake=cmake g++=g++ ccache=ccache \
 		/usr/include/gtest=libgtest-dev /usr/share/java/junit4.jar=junit4 \
 		/usr/share/java/junit-jupiter-api.jar=junit5 $(MAVEN_PLUGINS) \

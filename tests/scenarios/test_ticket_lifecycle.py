@@ -39,6 +39,8 @@ def test_an_honest_change_is_planned_built_test_first_reviewed_and_merged(world)
         "base": "trunk",
         "round": 1,
         "feedback": [],
+        "guidance": [],
+        "threads": [],
     }
 
 
