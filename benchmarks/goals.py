@@ -11,7 +11,7 @@ from functools import partial
 from benchmarks.store import LIFE, medians, new_engine, new_ticket, timed
 from harness.runner.engine import Engine
 from harness.store.leases import Lease
-from harness.tickets import change, events
+from harness.tickets import change_events, events
 from harness.tickets.ticket import PendingStep, Ticket
 from nexus.daemon.pool import new_pool
 from nexus.features.goals.child_tickets import FILE_TICKETS
@@ -56,7 +56,7 @@ def take_a_step(engine: Engine, name: str) -> None:
     ticket = engine.store.tickets.get_in_tenant("acme", name)
     lease = claim(engine, ticket, ticket.work)
     for event in STEPS[ticket.work.step]:
-        if isinstance(event, change.ContractProposed):
+        if isinstance(event, change_events.ContractProposed):
             event = event.replace(files=(f"src/{name}.py", f"tests/test_{name}.py"))
         engine.apply(ticket, event, ticket.work.role, lease, fence=lease.fence)
 

@@ -25,7 +25,7 @@ from harness.runner.step import PlatformStep
 from harness.store.leases import Lease
 from harness.store.scheduler import ScheduleUpdate
 from harness.store.shared import open_store
-from harness.tickets import change, events
+from harness.tickets import change, change_events, events
 from harness.tickets.admission import ScheduledStep
 from harness.tickets.flow import Flow, Transition, finish
 from harness.tickets.tenant import Tenant
@@ -50,20 +50,28 @@ PLAN = Decision(gate="planning", subject=CONTRACT, actor="sentinel", outcome="ap
 SAVED = events.CommitsSaved(commits=SavedCommits(base="b" * 40, head=HEAD, bundle="d" * 64))
 # What a ticket that passes first time goes through, step by step. Each is claimed first.
 LIFE = [
-    [events.PromptStored(step="plan", prompt=CONTRACT), change.ContractProposed(contract=CONTRACT)],
+    [
+        events.PromptStored(step="plan", prompt=CONTRACT),
+        change_events.ContractProposed(contract=CONTRACT),
+    ],
     [events.Decided(decision=PLAN)],
     [
         events.PromptStored(step="build", prompt=CONTRACT),
         SAVED,
-        change.RedProved(proof=change.RedProofRef(commit=HEAD, blob="0" * 64), summary="test_it"),
+        change_events.RedProved(
+            proof=change.RedProofRef(commit=HEAD, blob="0" * 64), summary="test_it"
+        ),
         SAVED,
-        change.PushStarted(head=HEAD, title="A change"),
-        change.PullRequestOpened(pr=change.PullRequest(number=1, head=HEAD)),
-        change.HandedOff(head=HEAD, tree=HEAD),
+        change_events.PushStarted(head=HEAD, title="A change"),
+        change_events.PullRequestOpened(pr=change.PullRequest(number=1, head=HEAD)),
+        change_events.HandedOff(head=HEAD, tree=HEAD),
     ],
-    [change.EvidenceJudged(judgement=APPROVE)],
-    [change.Reviewed(judgement=APPROVE)],
-    [change.MergeStarted(subject=APPROVE.subject, commit=HEAD), change.Merged(commit=HEAD)],
+    [change_events.EvidenceJudged(judgement=APPROVE)],
+    [change_events.Reviewed(judgement=APPROVE)],
+    [
+        change_events.MergeStarted(subject=APPROVE.subject, commit=HEAD),
+        change_events.Merged(commit=HEAD),
+    ],
 ]
 
 

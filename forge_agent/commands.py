@@ -23,7 +23,8 @@ from harness.checks.red_run import check_frozen_tests
 from harness.contracts.contract import MAX_CONTRACT_BYTES, parse_contract
 from harness.runner.command import HarnessCall, HarnessCommand, clean_note
 from harness.runner.session import AgentSession
-from harness.tickets.change import SETTABLE_STATES, HandedOff, Phase, PhaseSet
+from harness.tickets.change import SETTABLE_STATES, Phase
+from harness.tickets.change_events import HandedOff, PhaseSet
 from harness.tickets.events import Blocked
 from harness.tickets.ticket import BLOCKED
 

@@ -11,7 +11,7 @@ from harness.runner.attempt import Attempt
 from harness.runner.session import AgentSession
 from harness.runner.step import AgentStep
 from harness.store.scheduler import FilesLockedError
-from harness.tickets.change import BuildRestarted, ContractApproved, ContractProposed
+from harness.tickets.change_events import BuildRestarted, ContractApproved, ContractProposed
 from harness.tickets.ticket import Decision
 
 APPROVED = PromptTemplate(

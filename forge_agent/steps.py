@@ -13,7 +13,8 @@ from harness.contracts.contract import Contract
 from harness.prompts.templates import PromptTemplate
 from harness.runner.attempt import Attempt
 from harness.runner.step import AgentStep
-from harness.tickets.change import DocsChangeRejected, RedProof, ReviewThread
+from harness.tickets.change import RedProof, ReviewThread
+from harness.tickets.change_events import DocsChangeRejected
 from harness.tickets.story import StoryProgress
 
 _VARIABLES = {

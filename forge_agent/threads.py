@@ -8,7 +8,7 @@ from harness.base.errors import InputError
 from harness.base.text import format_list, one_line
 from harness.runner.attempt import Attempt
 from harness.runner.command import HarnessCall, HarnessCommand, clean_note
-from harness.tickets.change import ThreadAnswered
+from harness.tickets.change_events import ThreadAnswered
 
 MAX_REPLY_CHARACTERS = 2000
 

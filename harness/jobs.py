@@ -20,7 +20,7 @@ from harness.runner.ticket_context import BaseRewritten
 from harness.store.connection import StoreError, describe_error
 from harness.store.leases import Lease
 from harness.tickets import events
-from harness.tickets.change import BuildRestarted
+from harness.tickets.change_events import BuildRestarted
 
 _MAX_REASON = 2000
 _log = logging.getLogger("openflows.steps")

@@ -19,7 +19,8 @@ from harness.runner.attempt import Attempt
 from harness.runner.command import HarnessCall, HarnessCommand
 from harness.runner.ticket_context import TicketContext
 from harness.sandbox.protocol import OutputBuffer, SandboxCommand
-from harness.tickets.change import Reviewed, ReviewOutcome, review_subject
+from harness.tickets.change import ReviewOutcome, review_subject
+from harness.tickets.change_events import Reviewed
 from harness.tickets.evidence import Finding, Observation, Severity, Verdict
 from harness.workspaces.services import with_services
 from sentinel.critic_records import CRITIC_VETO

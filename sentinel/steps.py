@@ -14,7 +14,7 @@ from harness.contracts.contract import Contract
 from harness.prompts.templates import PromptTemplate
 from harness.runner.attempt import Attempt
 from harness.runner.step import AgentStep, PlatformStep
-from harness.tickets.change import EvidenceJudged
+from harness.tickets.change_events import EvidenceJudged
 from sentinel import collector, critic, critic_prompt, plan_gate
 from sentinel.amendments import AmendmentHistory
 from sentinel.experiments.runs import replay_findings

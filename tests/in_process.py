@@ -21,7 +21,8 @@ from harness.runner.engine import FlowCatalog
 from harness.runner.step import PlatformStep
 from harness.store.leases import Lease
 from harness.store.shared import open_store
-from harness.tickets.change import ChangeState, Merged
+from harness.tickets.change import ChangeState
+from harness.tickets.change_events import Merged
 from harness.tickets.events import Interrupted
 from harness.tickets.flow import Transition, finish
 from harness.tickets.ticket import NEXUS_ROLE

@@ -7,7 +7,7 @@ from harness.base.markup import md_inline
 from harness.base.text import first_few
 from harness.hosts.adopted import AdoptedPullHost
 from harness.runner.attempt import Attempt
-from harness.tickets.change import PushNeedsApproval
+from harness.tickets.change_events import PushNeedsApproval
 from harness.tickets.events import Blocked
 from harness.tickets.ticket import Ticket
 

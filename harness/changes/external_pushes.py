@@ -7,7 +7,7 @@ from harness.changes.frozen_tests import all_proofs
 from harness.checks.change_trees import ChangeTrees
 from harness.checks.red_run import check_frozen_tests
 from harness.runner.ticket_context import TicketContext
-from harness.tickets.change import PersonPushed
+from harness.tickets.change_events import PersonPushed
 
 
 def detect_external_push(context: TicketContext) -> PersonPushed | None:

@@ -8,7 +8,8 @@ from harness.checks.change_trees import ChangeTrees
 from harness.checks.red_run import FrozenTestEdit, find_edited_frozen_tests
 from harness.languages.definitions import DefinedTest
 from harness.runner.ticket_context import TicketContext
-from harness.tickets.change import FrozenTestEdits, RedProof, RedProofRef, RedProved
+from harness.tickets.change import FrozenTestEdits, RedProof, RedProofRef
+from harness.tickets.change_events import RedProved
 
 
 def store_proof(context: TicketContext, proof: RedProof) -> RedProved:

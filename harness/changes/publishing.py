@@ -11,7 +11,12 @@ from harness.changes.pr_description import describe_pull_request
 from harness.changes.pr_template import load_pr_template
 from harness.languages.path_kinds import CI_FILE
 from harness.runner.attempt import Attempt
-from harness.tickets.change import PersonPushed, PullRequestOpened, PushNeedsApproval, PushStarted
+from harness.tickets.change_events import (
+    PersonPushed,
+    PullRequestOpened,
+    PushNeedsApproval,
+    PushStarted,
+)
 from harness.tickets.events import Blocked
 from harness.tickets.ticket import NEXUS_ROLE
 

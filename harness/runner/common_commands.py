@@ -9,7 +9,7 @@ from harness.base.errors import InputError, NotAllowedError
 from harness.base.text import one_line
 from harness.config.parsing import decode_text, parse_json, validate_model
 from harness.runner.command import HarnessCall, HarnessCommand
-from harness.tickets.change import MergedElsewhere
+from harness.tickets.change_events import MergedElsewhere
 
 MAX_RESULT_BYTES = 1024 * 1024
 MAX_RESUBMISSIONS = 5  # in one attempt

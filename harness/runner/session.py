@@ -17,7 +17,7 @@ from harness.runner.commit_rewriter import CommitRewriter
 from harness.runner.inbox import GuidanceInbox
 from harness.runner.lfs_intake import store_lfs_objects
 from harness.runner.step import AgentStep
-from harness.tickets.change import BuildRestarted
+from harness.tickets.change_events import BuildRestarted
 from harness.tickets.checkpoint import StopCause
 from harness.tickets.events import Blocked, CommitsSaved, Event
 from harness.workspaces.clones import WorkspaceClone

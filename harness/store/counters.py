@@ -6,7 +6,7 @@ from harness.base import metrics
 from harness.base.metrics import MetricSamples
 from harness.store import keys
 from harness.store.connection import Pipeline, RedisStoreBase
-from harness.tickets.change import EvidenceJudged, Reviewed
+from harness.tickets.change_events import EvidenceJudged, Reviewed
 from harness.tickets.events import AttemptFailed, Event, PlatformFaulted, Postponed
 from harness.tickets.measures import find_request, is_counted_change, split_wait
 from harness.tickets.ticket import Ticket

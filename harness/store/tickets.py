@@ -18,7 +18,7 @@ from harness.store.leases import Lease, update_lease
 from harness.store.ledger import watch_own_cost
 from harness.store.scheduler import Scheduler
 from harness.store.titles import index_title
-from harness.tickets.change import ContractApproved
+from harness.tickets.change_events import ContractApproved
 from harness.tickets.events import Decided, Event
 from harness.tickets.measures import is_counted_change, is_delivery
 from harness.tickets.ticket import Decision, Ticket

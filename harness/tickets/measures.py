@@ -1,7 +1,7 @@
 """What the metrics say of a ticket: whether it counts, what it waits for, and why for a person."""
 
 from harness.base.metrics import MODEL_FAILURES, RequestReason, Wait
-from harness.tickets import change, events
+from harness.tickets import change_events, events
 from harness.tickets.ticket import QUESTION, Ticket
 
 _GATE_REASONS: dict[str, RequestReason] = {
@@ -15,16 +15,16 @@ _EVENT_REASONS: dict[type[events.Event], RequestReason] = {
     events.AttemptFailed: "attempts",
     events.PlatformFaulted: "faults",
     events.Postponed: "outage",
-    change.CiNeedsDecision: "ci",
-    change.MergeBlocked: "code_host",
-    change.BaseMergedIn: "code_host",
+    change_events.CiNeedsDecision: "ci",
+    change_events.MergeBlocked: "code_host",
+    change_events.BaseMergedIn: "code_host",
     # Each of these sends the work back, and stops the ticket only at a limit.
-    change.ContractProposed: "rounds",
-    change.HandedOff: "rounds",
-    change.EvidenceJudged: "rounds",
-    change.Reviewed: "rounds",
-    change.CiFailed: "rounds",
-    change.MergeRejected: "rounds",
+    change_events.ContractProposed: "rounds",
+    change_events.HandedOff: "rounds",
+    change_events.EvidenceJudged: "rounds",
+    change_events.Reviewed: "rounds",
+    change_events.CiFailed: "rounds",
+    change_events.MergeRejected: "rounds",
 }
 
 
@@ -57,7 +57,11 @@ def find_request(before: Ticket, event: events.Event, after: Ticket) -> RequestR
     is_the_same = was_asking and (before.state, before.gate) == (after.state, after.gate)
     if after.trial or not _is_asking(after) or is_the_same:
         return None
-    if after.gate and after.needs_a_decision and not isinstance(event, change.CiNeedsDecision):
+    if (
+        after.gate
+        and after.needs_a_decision
+        and not isinstance(event, change_events.CiNeedsDecision)
+    ):
         return _GATE_REASONS.get(after.gate.name, "decision")
     match event:
         case events.Blocked(asked=True):

@@ -6,7 +6,7 @@ from harness.base.errors import NotAllowedError
 from harness.base.text import format_list, one_line, pluralise
 from harness.config.registry import Registry
 from harness.tickets import events
-from harness.tickets.change import CiNeedsDecision, MergeBlocked
+from harness.tickets.change_events import CiNeedsDecision, MergeBlocked
 from harness.tickets.flow import Flow, advance, block, finish, schedule_step, wait_for_tickets
 from harness.tickets.ticket import (
     BLOCKED,

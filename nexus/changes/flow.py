@@ -11,7 +11,7 @@ them: once the subject changes, they no longer apply.
 from forge_agent.steps import BUILD, PLAN, REVISE
 from harness.changes.adopted_pulls import waits_for_author
 from harness.config.registry import Registry
-from harness.tickets import change as events
+from harness.tickets import change_events
 from harness.tickets.change import ChangeState, CiStop
 from harness.tickets.conclusion import Answered
 from harness.tickets.discussion import BlockersChanged, DiscussionRead
@@ -76,66 +76,83 @@ CHANGE = Flow(
         Transition(_PLANNING, DiscussionRead, start.on_discussion_read, [PLAN.name]),
         Transition(_PLANNING, BlockersChanged, start.on_blockers_changed, [PLAN.name]),
         Transition([QUEUED], BlockersChanged, start.on_blockers_changed),
-        Transition(_PLANNING, events.ContractProposed, build.on_contract_proposed, [PLAN.name]),
-        Transition(_PLANNING, events.ContractApproved, build.on_contract_approved, [PLAN.name]),
+        Transition(
+            _PLANNING, change_events.ContractProposed, build.on_contract_proposed, [PLAN.name]
+        ),
+        Transition(
+            _PLANNING, change_events.ContractApproved, build.on_contract_approved, [PLAN.name]
+        ),
         Transition(_PLANNING, Decided, build.on_plan_decided),
-        Transition(FORGE_STATES, events.PhaseSet, build.on_phase_set, BUILDING_STEPS),
-        Transition(FORGE_STATES, events.RedProved, build.on_red_proved, BUILDING_STEPS),
-        Transition(FORGE_STATES, events.PushStarted, build.on_push_started, BUILDING_STEPS),
-        Transition(_OPEN, events.PullRequestOpened, build.on_pr_opened, _PUBLISHING),
+        Transition(FORGE_STATES, change_events.PhaseSet, build.on_phase_set, BUILDING_STEPS),
+        Transition(FORGE_STATES, change_events.RedProved, build.on_red_proved, BUILDING_STEPS),
+        Transition(FORGE_STATES, change_events.PushStarted, build.on_push_started, BUILDING_STEPS),
+        Transition(_OPEN, change_events.PullRequestOpened, build.on_pr_opened, _PUBLISHING),
         Transition(
-            FORGE_STATES, events.ContractProposed, build.on_contract_proposed, BUILDING_STEPS
+            FORGE_STATES, change_events.ContractProposed, build.on_contract_proposed, BUILDING_STEPS
         ),
         Transition(
-            FORGE_STATES, events.ContractApproved, build.on_contract_approved, BUILDING_STEPS
+            FORGE_STATES, change_events.ContractApproved, build.on_contract_approved, BUILDING_STEPS
         ),
-        Transition(FORGE_STATES, events.BuildRestarted, build.on_build_restarted, BUILDING_STEPS),
-        Transition(FORGE_STATES, events.HandedOff, ci.on_handed_off, BUILDING_STEPS),
+        Transition(
+            FORGE_STATES, change_events.BuildRestarted, build.on_build_restarted, BUILDING_STEPS
+        ),
+        Transition(FORGE_STATES, change_events.HandedOff, ci.on_handed_off, BUILDING_STEPS),
         Transition(
             (*_PLANNING, *FORGE_STATES),
             Answered,
             conclusion.on_answered,
             (PLAN.name, *BUILDING_STEPS),
         ),
-        Transition(FORGE_STATES, events.DocsChangeRejected, build.on_docs_rejected, [REVISE.name]),
-        Transition(_IN_REVIEW, events.EvidenceJudged, review.on_verified, [VERIFY.name]),
-        Transition(_IN_REVIEW, events.Reviewed, review.on_reviewed, [REVIEW.name]),
-        Transition(_IN_REVIEW, events.PushNeedsApproval, review.on_push_held, [PUBLISH.name]),
-        Transition(_IN_REVIEW, events.PullRequestUpdated, review.on_published, [PUBLISH.name]),
+        Transition(
+            FORGE_STATES, change_events.DocsChangeRejected, build.on_docs_rejected, [REVISE.name]
+        ),
+        Transition(_IN_REVIEW, change_events.EvidenceJudged, review.on_verified, [VERIFY.name]),
+        Transition(_IN_REVIEW, change_events.Reviewed, review.on_reviewed, [REVIEW.name]),
+        Transition(
+            _IN_REVIEW, change_events.PushNeedsApproval, review.on_push_held, [PUBLISH.name]
+        ),
+        Transition(
+            _IN_REVIEW, change_events.PullRequestUpdated, review.on_published, [PUBLISH.name]
+        ),
         Transition(["approved"], Cancelled, review.on_cancelled),
         Transition(["review_ready", "approved"], Decided, review.on_human_decision),
-        Transition(_OPEN, events.ApprovedInAdvance, review.on_approved_in_advance),
+        Transition(_OPEN, change_events.ApprovedInAdvance, review.on_approved_in_advance),
         Transition([BLOCKED], Retried, review.on_retried),
         # The leader's merge step sends these four to its whole batch, so they name no step.
-        Transition(_MERGING, events.FailuresExcused, merge.on_failures_excused),
-        Transition(_MERGING, events.MergeStarted, merge.on_merge_started),
-        Transition(_MERGING, events.Merged, merge.on_merged),
-        Transition(_MERGING, events.MergeRejected, merge.on_merge_rejected),
-        Transition(_MERGING, events.RulesChanged, merge.on_rules_changed, [MERGE.name]),
-        Transition(_MERGING, events.CiNeedsDecision, ci.on_needs_decision, [MERGE.name]),
-        Transition(_MERGING, events.BaseMergedIn, merge.on_base_merged_in, [MERGE.name]),
-        Transition(_MERGING, events.PushNeedsApproval, review.on_push_held, [MERGE.name]),
-        Transition(_MERGING, events.MergeBlocked, merge.on_merge_blocked, [MERGE.name]),
-        Transition(["merging", BLOCKED], events.MergeUnblocked, merge.on_merge_unblocked),
+        Transition(_MERGING, change_events.FailuresExcused, merge.on_failures_excused),
+        Transition(_MERGING, change_events.MergeStarted, merge.on_merge_started),
+        Transition(_MERGING, change_events.Merged, merge.on_merged),
+        Transition(_MERGING, change_events.MergeRejected, merge.on_merge_rejected),
+        Transition(_MERGING, change_events.RulesChanged, merge.on_rules_changed, [MERGE.name]),
+        Transition(_MERGING, change_events.CiNeedsDecision, ci.on_needs_decision, [MERGE.name]),
+        Transition(_MERGING, change_events.BaseMergedIn, merge.on_base_merged_in, [MERGE.name]),
+        Transition(_MERGING, change_events.PushNeedsApproval, review.on_push_held, [MERGE.name]),
+        Transition(_MERGING, change_events.MergeBlocked, merge.on_merge_blocked, [MERGE.name]),
+        Transition(["merging", BLOCKED], change_events.MergeUnblocked, merge.on_merge_unblocked),
         Transition(_MERGING, Blocked, merge.on_blocked, [MERGE.name]),
         Transition(_MERGING, InputsStale, merge.on_blocked, [MERGE.name]),
         Transition(_MERGING, Cancelled, merge.on_cancelled),
         Transition(_OPEN, GuidanceGiven, people.on_guidance),
         Transition(_OPEN, Paused, people.on_paused),
         Transition(_OPEN, Unpaused, people.on_unpaused),
-        Transition(_OPEN, events.CheckedOut, people.on_checked_out),
-        Transition(_OPEN, events.HandedBack, people.on_handed_back),
-        Transition(FORGE_STATES, events.ThreadAnswered, people.on_thread_answered, BUILDING_STEPS),
-        Transition(_OPEN, events.PersonPushed, code_host.on_external_push),
-        Transition(_OPEN, events.MergedElsewhere, code_host.on_merged_elsewhere),
-        Transition(_HANDED_OFF, events.ChangesRequested, code_host.on_changes_requested),
-        Transition(_MERGING, events.ApprovalDismissed, code_host.on_approval_dismissed),
+        Transition(_OPEN, change_events.CheckedOut, people.on_checked_out),
+        Transition(_OPEN, change_events.HandedBack, people.on_handed_back),
         Transition(
-            _IN_REVIEW, events.WorkflowsUpdated, code_host.on_workflows_updated, [PUBLISH.name]
+            FORGE_STATES, change_events.ThreadAnswered, people.on_thread_answered, BUILDING_STEPS
         ),
-        Transition(_HANDED_OFF, events.CiFailed, ci.on_failed),
-        Transition(_HANDED_OFF, events.CiRerunAsked, ci.on_rerun_asked),
-        Transition(["approved", BLOCKED], events.CiNeedsDecision, ci.on_needs_decision),
-        Transition([BLOCKED], events.CiRecovered, ci.on_recovered),
+        Transition(_OPEN, change_events.PersonPushed, code_host.on_external_push),
+        Transition(_OPEN, change_events.MergedElsewhere, code_host.on_merged_elsewhere),
+        Transition(_HANDED_OFF, change_events.ChangesRequested, code_host.on_changes_requested),
+        Transition(_MERGING, change_events.ApprovalDismissed, code_host.on_approval_dismissed),
+        Transition(
+            _IN_REVIEW,
+            change_events.WorkflowsUpdated,
+            code_host.on_workflows_updated,
+            [PUBLISH.name],
+        ),
+        Transition(_HANDED_OFF, change_events.CiFailed, ci.on_failed),
+        Transition(_HANDED_OFF, change_events.CiRerunAsked, ci.on_rerun_asked),
+        Transition(["approved", BLOCKED], change_events.CiNeedsDecision, ci.on_needs_decision),
+        Transition([BLOCKED], change_events.CiRecovered, ci.on_recovered),
     ),
 )

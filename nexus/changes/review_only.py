@@ -2,7 +2,8 @@
 
 from harness.base.errors import NotAllowedError
 from harness.config.registry import Registry
-from harness.tickets.change import ChangeState, EvidenceJudged, Reviewed
+from harness.tickets.change import ChangeState
+from harness.tickets.change_events import EvidenceJudged, Reviewed
 from harness.tickets.events import Decided
 from harness.tickets.flow import Flow, Transition, advance, finish
 from harness.tickets.ticket import Ticket, public_reason

@@ -6,7 +6,8 @@ from harness.base.errors import NotAllowedError
 from harness.base.record import digest
 from harness.hosts.api import HostApi
 from harness.runner.ticket_context import TicketContext
-from harness.tickets.change import CiRecovered, CiStop, MergeUnblocked
+from harness.tickets.change import CiStop
+from harness.tickets.change_events import CiRecovered, MergeUnblocked
 from harness.tickets.events import Event
 from harness.tickets.ticket import BLOCKED, NEXUS_ROLE
 from nexus.host_sync.ci_triage import CI_ACTOR, CiTriage, build_failure, build_question, triage_ci

@@ -9,7 +9,8 @@ from harness.base.text import code_fence, format_list, one_line, tail
 from harness.hosts.api import CiRun, HostApi
 from harness.hosts.branch_rules import BranchRules, matches_check
 from harness.runner.ticket_context import TicketContext
-from harness.tickets.change import CiFailed, CiNeedsDecision, CiRerun, CiRerunAsked
+from harness.tickets.change import CiRerun
+from harness.tickets.change_events import CiFailed, CiNeedsDecision, CiRerunAsked
 
 CI_ACTOR = "ci"
 _MAX_LOGS, _LOG_CHARACTERS = 4, 6000

@@ -18,7 +18,8 @@ from harness.hosts.api import (
 )
 from harness.runner.command import MAX_NOTE_CHARACTERS
 from harness.runner.ticket_context import TicketContext
-from harness.tickets.change import ChangesRequested, MergedElsewhere, ReviewThread
+from harness.tickets.change import ReviewThread
+from harness.tickets.change_events import ChangesRequested, MergedElsewhere
 from harness.tickets.events import Cancelled, Event, HostCommandIgnored
 from harness.tickets.ticket import BLOCKED, NEXUS_ROLE
 from nexus.host_sync.comments import HumanComment, fetch_comments

@@ -5,7 +5,7 @@ from typing import Literal
 from harness.base.errors import InputError, NotAllowedError
 from harness.base.text import one_line
 from harness.runner.engine import Engine, FlowCatalog
-from harness.tickets.change import ApprovedInAdvance
+from harness.tickets.change_events import ApprovedInAdvance
 from harness.tickets.events import Cancelled, Decided, Retried
 from harness.tickets.ticket import Decision, Gate, Ticket
 from nexus.operations.line_notes import join_notes

@@ -10,7 +10,7 @@ from harness.changes.unfinished_work import commit_unfinished_work
 from harness.runner.command import clean_note
 from harness.runner.engine import Engine
 from harness.runner.ticket_context import TicketContext
-from harness.tickets.change import CheckedOut, HandedBack
+from harness.tickets.change_events import CheckedOut, HandedBack
 from harness.tickets.ticket import Ticket
 from nexus.operations.requests import Actor, apply_request, load_ticket
 from nexus.protocol.requests import TicketRequest

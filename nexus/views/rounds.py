@@ -7,15 +7,21 @@ from typing import NamedTuple
 from forge_agent.steps import BUILD, PLAN
 from harness.base.errors import NotFoundError
 from harness.base.text import one_line
-from harness.tickets import change
+from harness.tickets import change_events
 from harness.tickets.change import ReviewOutcome
 from harness.tickets.events import Claimed, CommitsSaved, JournalEntry
 from harness.tickets.ticket import SavedCommits, Ticket
 
 _SAVES = {
-    e.kind for e in (CommitsSaved, change.PersonPushed, change.HandedBack, change.BaseMergedIn)
+    e.kind
+    for e in (
+        CommitsSaved,
+        change_events.PersonPushed,
+        change_events.HandedBack,
+        change_events.BaseMergedIn,
+    )
 }
-_JUDGEMENTS = {change.EvidenceJudged.kind, change.Reviewed.kind}
+_JUDGEMENTS = {change_events.EvidenceJudged.kind, change_events.Reviewed.kind}
 
 
 class TicketRound(NamedTuple):
@@ -44,7 +50,7 @@ def list_rounds(ticket: Ticket, journal: Sequence[JournalEntry]) -> list[TicketR
         found = rounds.get(number) or TicketRound(number, commits)
         if entry.kind in _JUDGEMENTS:
             outcome = ReviewOutcome.model_validate(entry.data["judgement"])
-            is_final = entry.kind == change.Reviewed.kind or outcome.verdict == "reject"
+            is_final = entry.kind == change_events.Reviewed.kind or outcome.verdict == "reject"
             found = found._replace(commits=commits, outcome=outcome, has_verdict=is_final)
         elif not found.outcome:
             found = found._replace(commits=commits)
@@ -66,11 +72,11 @@ def number_attempts(journal: Sequence[JournalEntry]) -> dict[tuple[int, str], in
             claimed = str(entry.data["step"])
             step, count = claimed, count + 1 if claimed == step else 1
             numbers[entry.attempt, step] = count
-        elif entry.kind == change.ContractApproved.kind and entry.data["in_attempt"]:
+        elif entry.kind == change_events.ContractApproved.kind and entry.data["in_attempt"]:
             if step == PLAN.name:  # the same attempt goes on to build
                 step, count = BUILD.name, 1
                 numbers[entry.attempt, step] = count
-        elif entry.kind == change.BuildRestarted.kind:
+        elif entry.kind == change_events.BuildRestarted.kind:
             count -= 1
     return numbers
 

@@ -14,7 +14,7 @@ from harness.base.settings import Settings
 from harness.changes.adopted_pulls import FIX_IS_READY
 from harness.config.registry import build_registry
 from harness.store.shared import open_store
-from harness.tickets import change, events, flow
+from harness.tickets import change, change_events, events, flow
 from harness.tickets.change import review_subject
 from harness.tickets.story import ArchitectAsked, StoryProgress
 from harness.tickets.ticket import BLOCKED, Decision, SavedCommits, Ticket
@@ -53,7 +53,7 @@ def judgement(ticket, verdict="approve", defects=0):
 
 
 def rejected(ticket):
-    return change.EvidenceJudged(judgement=judgement(ticket, "reject", defects=1))
+    return change_events.EvidenceJudged(judgement=judgement(ticket, "reject", defects=1))
 
 
 def decision(outcome, person=True, notes=""):
@@ -71,11 +71,11 @@ def weighed(verdict):
 
 
 def hand_over(head):
-    pr = change.PullRequestOpened(pr=change.PullRequest(number=1, head=head))
+    pr = change_events.PullRequestOpened(pr=change.PullRequest(number=1, head=head))
     return (
         events.CommitsSaved(commits=SavedCommits(head=head)),
         pr,
-        change.HandedOff(head=head, tree=head),
+        change_events.HandedOff(head=head, tree=head),
     )
 
 
@@ -83,7 +83,7 @@ def all_going_well(ticket):
     """The events of a change's next step."""
     match step := ticket.work.step if ticket.work else ticket.state:
         case "plan":
-            return [change.ContractProposed(contract="contract")]
+            return [change_events.ContractProposed(contract="contract")]
         case "review_plan":
             return [decision("approve", person=False)]
         case "build" | "revise":
@@ -91,13 +91,13 @@ def all_going_well(ticket):
         case "consult":
             return [ArchitectAnswered(answer="In memory.", record="docs/decisions/D1.md")]
         case "verify":
-            return [change.EvidenceJudged(judgement=judgement(ticket))]
+            return [change_events.EvidenceJudged(judgement=judgement(ticket))]
         case "review":
-            return [change.Reviewed(judgement=judgement(ticket))]
+            return [change_events.Reviewed(judgement=judgement(ticket))]
         case "desk_check" | "regression" | "acceptance":
             return [SignOffFinished(by=step, subject=review_subject(ticket), bugs=())]
         case "publish":
-            return [change.PullRequestUpdated()]
+            return [change_events.PullRequestUpdated()]
         case "commission":
             return [BenchmarkStarted(), events.DependenciesFinished()]
         case "weigh":
@@ -105,7 +105,7 @@ def all_going_well(ticket):
         case "approved":
             return [decision("approve")]
         case "merge":
-            return [change.Merged(commit="c" * 40)]
+            return [change_events.Merged(commit="c" * 40)]
     raise AssertionError(f"It has stopped: {ticket.reason}")
 
 
@@ -130,12 +130,16 @@ def fault(ticket):
 
 
 def improves_too_slowly(ticket):
-    return change.EvidenceJudged(judgement=judgement(ticket, "reject", defects=99 - ticket.round))
+    return change_events.EvidenceJudged(
+        judgement=judgement(ticket, "reject", defects=99 - ticket.round)
+    )
 
 
 def base_moves(ticket):
     head = f"{ticket.commits.head}+"
-    return change.BaseMergedIn(subject=review_subject(ticket), commits=SavedCommits(head=head))
+    return change_events.BaseMergedIn(
+        subject=review_subject(ticket), commits=SavedCommits(head=head)
+    )
 
 
 def unchanged():
@@ -233,7 +237,7 @@ STOPS = [
     ),
     Stop(
         "has amended its contract",
-        lambda: until_it_blocks("build", change.ContractProposed(contract="new")),
+        lambda: until_it_blocks("build", change_events.ContractProposed(contract="new")),
         again("review_plan") | AT_THE_PLAN_GATE,
     ),
     Stop(
@@ -244,18 +248,20 @@ STOPS = [
     Stop(
         "SENTINEL needs your judgement",
         lambda: after(
-            at("review"), lambda t: change.Reviewed(judgement=judgement(t, "needs_human"))
+            at("review"), lambda t: change_events.Reviewed(judgement=judgement(t, "needs_human"))
         ),
         decided("merge"),
     ),
     Stop(
         "not pushed until you approve",
-        lambda: after(at("merge"), change.PushNeedsApproval(paths=("ci.yml",), patch="p")),
+        lambda: after(at("merge"), change_events.PushNeedsApproval(paths=("ci.yml",), patch="p")),
         decided("publish"),
     ),
     Stop(
         "may not push to",
-        lambda: after(at("merge"), change.PushNeedsApproval(paths=(), patch="p", fork="eve/shop")),
+        lambda: after(
+            at("merge"), change_events.PushNeedsApproval(paths=(), patch="p", fork="eve/shop")
+        ),
         decided("publish"),
     ),
     Stop(
@@ -270,13 +276,16 @@ STOPS = [
     ),
     Stop(
         "Approve to merge it all the same",
-        lambda: after(at("merge"), change.CiNeedsDecision(checks=("ci",), reason="CI is red.")),
+        lambda: after(
+            at("merge"), change_events.CiNeedsDecision(checks=("ci",), reason="CI is red.")
+        ),
         decided("merge"),
     ),
     Stop(
         "no approval gets past it",
         lambda: after(
-            at("merge"), change.CiNeedsDecision(checks=("ci",), required=("ci",), reason="Red.")
+            at("merge"),
+            change_events.CiNeedsDecision(checks=("ci",), required=("ci",), reason="Red."),
         ),
         again("publish", "revise"),
     ),
@@ -292,7 +301,7 @@ STOPS = [
     ),
     Stop(
         "CI has not finished",
-        lambda: until_it_blocks("merge", change.MergeBlocked(reason="CI has not finished.")),
+        lambda: until_it_blocks("merge", change_events.MergeBlocked(reason="CI has not finished.")),
         again("merge", "revise"),
     ),
     Stop(

@@ -5,19 +5,18 @@ from tests.catalog import CATALOG
 from tests.faults.aftermath import subclasses
 
 KINDS = """
-approval_dismissed ci_recovered ci_rerun workflows_updated
-abandoned adopted advised answered approved_in_advance architect_asked asked assigned
-attempt_failed attested awaiting base_merged_in base_renamed blocked build_restarted cancelled
-capped changes_requested checked ci_failed ci_needs_decision claimed commissioned commits_saved
-committing concluded consulted contract_approved contract_proposed criterion_begun criticised
-decided declined deployed ended failures_excused faulted fell_short filed founded gate_reached
-given_up graphed handed_off held interrupted landing lessons_filed merged merged_elsewhere
-numbered objected observed offered opined ordering person_pushed phase_set pinned planned
-postponed prompted published pull_request_opened put_on_hold read readied red_proved reflected
-released result_submitted resumed retired retried returned reviewed rules_changed scanned scored
-set_out signed_off submitted summoned turned_off turned_on verified weighed withheld woken written
-blockers_changed discussion_read
-checked_out guidance_given handed_back paused thread_answered unpaused
+abandoned adopted advised answered approval_dismissed approved_in_advance architect_asked asked
+assigned attempt_failed attested awaiting base_merged_in base_renamed blocked blockers_changed
+build_restarted cancelled capped changes_requested checked checked_out ci_failed ci_needs_decision
+ci_recovered ci_rerun claimed commissioned commits_saved committing concluded consulted
+contract_approved contract_proposed criterion_begun criticised decided declined deployed
+discussion_read ended failures_excused faulted fell_short filed founded gate_reached given_up
+graphed guidance_given handed_back handed_off held interrupted landing lessons_filed merged
+merged_elsewhere numbered objected observed offered opined ordering paused person_pushed phase_set
+pinned planned postponed prompted published pull_request_opened put_on_hold read readied red_proved
+reflected released result_submitted resumed retired retried returned reviewed rules_changed scanned
+scored set_out signed_off submitted summoned thread_answered turned_off turned_on unpaused verified
+weighed withheld woken workflows_updated written
 """
 
 

@@ -8,7 +8,7 @@ from harness.base.settings import Settings
 from harness.config.registry import build_registry
 from harness.runner.engine import Engine
 from harness.store.locks import tracker_lock
-from harness.tickets import change, events
+from harness.tickets import change_events, events
 from harness.tickets.story import ArchitectAsked
 from harness.tickets.tenant import Tenant
 from harness.tickets.ticket import Gate, PendingStep, ResumePoint, Ticket
@@ -194,11 +194,11 @@ def test_a_card_that_disagrees_with_the_store_goes_back_with_one_comment_each_ti
 def test_each_write_has_its_effect_once_though_every_reply_is_lost(rig, linear):
     rig.build()
     for event, state in (
-        (change.HandedOff(head="abc", tree="def"), "review_ready"),
-        (change.MergeRejected(tip="abc", feedback=("It conflicts.",)), "revising"),
+        (change_events.HandedOff(head="abc", tree="def"), "review_ready"),
+        (change_events.MergeRejected(tip="abc", feedback=("It conflicts.",)), "revising"),
         (events.InputsStale(reason="Held.", public="Held: S1 has changed."), "blocked"),
         (events.Retried(), "revising"),
-        (change.Merged(commit="abc"), "merged"),
+        (change_events.Merged(commit="abc"), "merged"),
     ):
         rig.write("T-2", event, state=state, public_reason=getattr(event, "public", ""))
     linear.loses_reply = lambda name: name.startswith(("Create", "Update")) or name == "Comment"
@@ -212,8 +212,8 @@ def test_each_write_has_its_effect_once_though_every_reply_is_lost(rig, linear):
 def test_no_output_and_no_private_reason_reaches_a_card(rig, linear):
     rig.build()
     stopped = {"state": "blocked", "suspended": ResumePoint(state="revising", work=None)}
-    returned = change.MergeRejected(tip="abc", feedback=("It fails.\nPRIVATE output",))
-    rig.write("T-2", change.HandedOff(head="abc", tree="def"), state="review_ready")
+    returned = change_events.MergeRejected(tip="abc", feedback=("It fails.\nPRIVATE output",))
+    rig.write("T-2", change_events.HandedOff(head="abc", tree="def"), state="review_ready")
     rig.write("T-2", returned, state="revising")
     failed = events.AttemptFailed(reason="PRIVATE")
     rig.write("T-2", failed, **stopped, reason="PRIVATE", public_reason="3 attempts failed.")
@@ -243,7 +243,7 @@ def test_a_deleted_comment_stays_deleted(rig, linear):
     rig.build()
     rig.settle()
     linear.card("S1")["said"].clear()
-    rig.write("T-2", change.Merged(commit="abc"), state="merged")
+    rig.write("T-2", change_events.Merged(commit="abc"), state="merged")
     rig.settle()
     assert linear.headings("S1") == ["Merged"]
 
@@ -276,7 +276,7 @@ def test_what_is_dropped_is_cancelled(rig, linear):
 
 def test_an_archived_card_starts_nothing_and_comes_back_unless_it_is_done(rig, linear):
     rig.build()
-    rig.write("T-2", change.Merged(commit="abc"), state="merged")
+    rig.write("T-2", change_events.Merged(commit="abc"), state="merged")
     rig.settle()
     linear.move("S2", "Todo")
     for story in WAITING:

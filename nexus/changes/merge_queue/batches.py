@@ -11,7 +11,7 @@ from harness.checks.change_trees import ChangeTrees
 from harness.config.repo_config import CONFIG_FILE
 from harness.hosts.api import MergeMethod
 from harness.runner.attempt import Attempt
-from harness.tickets.change import MergeRejected
+from harness.tickets.change_events import MergeRejected
 from harness.tickets.evidence import Finding
 from nexus.changes.merge_queue.commits import build_merge_commit, can_host_merge
 from sentinel.critic import load_evidence

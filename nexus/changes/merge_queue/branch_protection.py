@@ -8,7 +8,8 @@ from harness.hosts.branch_rules import BranchRules
 from harness.hosts.remote import RemoteCodeHost
 from harness.hosts.workflow_files import list_workflow_files
 from harness.runner.attempt import Attempt
-from harness.tickets.change import BaseMergedIn, MergeBlocked, WorkflowsUpdated, review_subject
+from harness.tickets.change import review_subject
+from harness.tickets.change_events import BaseMergedIn, MergeBlocked, WorkflowsUpdated
 from harness.tickets.events import Blocked, Event
 from nexus.changes.merge_queue import batches, eligibility
 from nexus.changes.merge_queue.commits import build_update_commit

@@ -11,8 +11,9 @@ from harness.config.repo_config import CONFIG_FILE
 from harness.hosts.api import HostApi, HostQueueStatus, MergeBlocker
 from harness.hosts.branch_rules import matches_check
 from harness.runner.attempt import Attempt
-from harness.tickets import change as events
-from harness.tickets.change import ChangeState, CiNeedsDecision
+from harness.tickets import change_events
+from harness.tickets.change import ChangeState
+from harness.tickets.change_events import CiNeedsDecision
 from harness.tickets.events import Event
 from harness.tickets.ticket import NEXUS_ROLE
 from nexus.changes.merge_queue.commits import can_host_merge, find_in_history
@@ -49,7 +50,7 @@ def _drop_dismissed_approval(attempt: Attempt, api: HostApi) -> None:
     for review in theirs:
         if review.state == "dismissed" and ticket.has_processed([f"review:{review.id}"]):
             event, acts = (
-                events.ApprovalDismissed(approver=review.author),
+                change_events.ApprovalDismissed(approver=review.author),
                 [f"dismissed:{review.id}"],
             )
             with suppress(NotAllowedError):
@@ -65,10 +66,10 @@ def find_blocker(attempt: Attempt) -> Event | MergeBlocker | HostQueueStatus | N
     head = attempt.head
     if conflicts := attempt.mirror.merge_into(attempt.tip, head).conflicts:
         finding = f"{ticket.base} has moved on, and conflicts in {format_list(conflicts)}."
-        return events.MergeRejected(tip=attempt.tip, feedback=(finding,))
+        return change_events.MergeRejected(tip=attempt.tip, feedback=(finding,))
     reviewed = load_evidence(attempt)
     if attempt.tip != reviewed.base and breaks_newer_rule(attempt.compare(head), reviewed):
-        return events.RulesChanged()
+        return change_events.RulesChanged()
     if api is None:
         return None
     if not can_host_merge(attempt, attempt.tip):
@@ -137,7 +138,7 @@ def record_excuses(attempt: Attempt, ci: CiVerdict, of_checks: Sequence[str]) ->
     """Record the failures that do not stop the merge, so that the ticket and its PR list them."""
     names = tuple(map(one_line, [*ci.excused, *of_checks][:_MAX_EXCUSES]))
     if (names, ci.notes) != (attempt.change.excused, attempt.change.ci_notes):
-        attempt.record(events.FailuresExcused(names=names, ci_notes=ci.notes))
+        attempt.record(change_events.FailuresExcused(names=names, ci_notes=ci.notes))
 
 
 def _was_just_pushed(attempt: Attempt) -> bool:

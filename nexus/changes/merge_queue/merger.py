@@ -13,7 +13,8 @@ from harness.checks.change_trees import ChangeTrees
 from harness.hosts.api import HostApi, MergeBlocker, MergeMethod
 from harness.runner.attempt import Attempt
 from harness.sandbox.protocol import KILLED
-from harness.tickets.change import Merged, MergeStarted, review_subject
+from harness.tickets.change import review_subject
+from harness.tickets.change_events import Merged, MergeStarted
 from nexus.changes.merge_queue import eligibility
 from nexus.changes.merge_queue.batches import MergeBatchEntry
 from nexus.changes.merge_queue.commits import find_in_history, format_merge_message

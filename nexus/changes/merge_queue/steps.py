@@ -10,7 +10,7 @@ from harness.changes.publishing import publish
 from harness.hosts.api import HostQueueStatus, MergeBlocker, WorkflowPushRefusedError
 from harness.runner.attempt import Attempt
 from harness.runner.step import PlatformStep
-from harness.tickets.change import PullRequestUpdated
+from harness.tickets.change_events import PullRequestUpdated
 from harness.tickets.events import Event
 from harness.tickets.ticket import NEXUS_ROLE
 from nexus.changes.merge_queue import batches, branch_protection, eligibility, merger

@@ -3,7 +3,7 @@
 from forge_agent.steps import BUILD, PLAN, REVISE
 from harness.base.text import one_line, pluralise
 from harness.config.registry import Registry
-from harness.tickets import change as events
+from harness.tickets import change_events
 from harness.tickets.change import ChangeState, review_subject
 from harness.tickets.events import Decided
 from harness.tickets.flow import advance, block, finish, schedule_step, wait_at_gate
@@ -14,7 +14,7 @@ from sentinel.steps import REVIEW, REVIEW_PLAN, VERIFY
 
 
 def on_contract_proposed(
-    ticket: Ticket, event: events.ContractProposed, registry: Registry
+    ticket: Ticket, event: change_events.ContractProposed, registry: Registry
 ) -> Ticket:
     if not event.keeps_red:
         ticket = update_change(ticket, red=None, earlier_red=ChangeState.of(ticket).red_proofs)
@@ -35,7 +35,9 @@ def on_contract_proposed(
     return advance(ticket, "planning", REVIEW_PLAN.work, gate)
 
 
-def on_contract_approved(ticket: Ticket, event: events.ContractApproved, _: Registry) -> Ticket:
+def on_contract_approved(
+    ticket: Ticket, event: change_events.ContractApproved, _: Registry
+) -> Ticket:
     change, contract, running = ChangeState.of(ticket), event.decision.subject, ticket.work
     assert running is not None
     ticket = update_change(
@@ -54,7 +56,7 @@ def on_contract_approved(ticket: Ticket, event: events.ContractApproved, _: Regi
     return ticket.replace(state="building", work=work, setback="")
 
 
-def on_build_restarted(ticket: Ticket, _: events.BuildRestarted, __: Registry) -> Ticket:
+def on_build_restarted(ticket: Ticket, _: change_events.BuildRestarted, __: Registry) -> Ticket:
     assert ticket.work is not None
     return schedule_step(ticket, ticket.work)
 
@@ -94,20 +96,20 @@ def _needs_a_person(ticket: Ticket, registry: Registry) -> bool:
     return registry.plan.approval == "human" and not (ticket.is_bound or ticket.trial)
 
 
-def on_docs_rejected(ticket: Ticket, _: events.DocsChangeRejected, __: Registry) -> Ticket:
+def on_docs_rejected(ticket: Ticket, _: change_events.DocsChangeRejected, __: Registry) -> Ticket:
     why = common.summarise_findings(ChangeState.of(ticket).findings)
     return finish(ticket, FAILED, public_reason(why))
 
 
-def on_phase_set(ticket: Ticket, event: events.PhaseSet, _: Registry) -> Ticket:
+def on_phase_set(ticket: Ticket, event: change_events.PhaseSet, _: Registry) -> Ticket:
     return ticket.replace(state=event.phase)
 
 
-def on_red_proved(ticket: Ticket, event: events.RedProved, _: Registry) -> Ticket:
+def on_red_proved(ticket: Ticket, event: change_events.RedProved, _: Registry) -> Ticket:
     return update_change(ticket, red=event.proof)
 
 
-def on_push_started(ticket: Ticket, event: events.PushStarted, _: Registry) -> Ticket:
+def on_push_started(ticket: Ticket, event: change_events.PushStarted, _: Registry) -> Ticket:
     require(event.head == ticket.commits.head, "Only the ticket's head can be published.")
     change = ChangeState.of(ticket)
     earlier = (head for head in change.offered if head != event.head)
@@ -115,24 +117,24 @@ def on_push_started(ticket: Ticket, event: events.PushStarted, _: Registry) -> T
     return update_change(ticket, title=title, offered=(*earlier, event.head))
 
 
-def on_pr_opened(ticket: Ticket, event: events.PullRequestOpened, _: Registry) -> Ticket:
+def on_pr_opened(ticket: Ticket, event: change_events.PullRequestOpened, _: Registry) -> Ticket:
     return update_change(ticket, pr=event.pr, offered=(), withheld="")
 
 
-def require_offered(ticket: Ticket, event: events.HandedOff) -> None:
+def require_offered(ticket: Ticket, event: change_events.HandedOff) -> None:
     was_pushed = ChangeState.of(ticket).is_ours(event.head) and ticket.commits.head == event.head
     require(was_pushed, "Only the head that was offered can be handed over.")
 
 
-def _describe_work(ticket: Ticket, event: events.HandedOff) -> str:
+def _describe_work(ticket: Ticket, event: change_events.HandedOff) -> str:
     return f"{ticket.commits.base}:{event.tree}:{ChangeState.of(ticket).contract}"
 
 
-def is_same_work(ticket: Ticket, event: events.HandedOff) -> bool:
+def is_same_work(ticket: Ticket, event: change_events.HandedOff) -> bool:
     return _describe_work(ticket, event) == ChangeState.of(ticket).handed_over
 
 
-def on_handed_off(ticket: Ticket, event: events.HandedOff, _: Registry) -> Ticket:
+def on_handed_off(ticket: Ticket, event: change_events.HandedOff, _: Registry) -> Ticket:
     require_offered(ticket, event)
     change, work = ChangeState.of(ticket), _describe_work(ticket, event)
     if event.guidance_read is not None and (unread := ticket.guidance[event.guidance_read :]):

@@ -2,7 +2,7 @@
 
 from harness.base.text import format_list
 from harness.config.registry import Registry
-from harness.tickets import change as events
+from harness.tickets import change_events
 from harness.tickets.change import ChangeState, CiStop, RoundProgress, review_subject
 from harness.tickets.flow import advance, block
 from harness.tickets.ticket import BLOCKED, Ticket, public_reason
@@ -12,14 +12,14 @@ from nexus.changes.transitions.common import require, update_change
 from sentinel.steps import VERIFY
 
 
-def on_rerun_asked(ticket: Ticket, event: events.CiRerunAsked, _: Registry) -> Ticket:
+def on_rerun_asked(ticket: Ticket, event: change_events.CiRerunAsked, _: Registry) -> Ticket:
     reruns = (*ChangeState.of(ticket).ci_reruns, *event.reruns)
     return update_change(
         ticket, ci_reruns=tuple(rerun for rerun in reruns if rerun.head == ticket.commits.head)
     )
 
 
-def on_failed(ticket: Ticket, event: events.CiFailed, registry: Registry) -> Ticket:
+def on_failed(ticket: Ticket, event: change_events.CiFailed, registry: Registry) -> Ticket:
     change = ChangeState.of(ticket)
     common.require_unmerged(ticket)
     require(event.head == ticket.commits.head, "That is about another commit.")
@@ -37,7 +37,7 @@ def on_failed(ticket: Ticket, event: events.CiFailed, registry: Registry) -> Tic
     return update_change(ticket, ci_stop=stop)
 
 
-def on_handed_off(ticket: Ticket, event: events.HandedOff, registry: Registry) -> Ticket:
+def on_handed_off(ticket: Ticket, event: change_events.HandedOff, registry: Registry) -> Ticket:
     """FORGE may answer a red check by changing nothing. The next look at CI then asks a person."""
     has_unread = event.guidance_read is not None and ticket.guidance[event.guidance_read :]
     if has_unread or not ChangeState.of(ticket).ci_stop or not build.is_same_work(ticket, event):
@@ -46,7 +46,7 @@ def on_handed_off(ticket: Ticket, event: events.HandedOff, registry: Registry) -
     return _resume(update_change(ticket, notes=event.notes), registry)
 
 
-def on_needs_decision(ticket: Ticket, event: events.CiNeedsDecision, _: Registry) -> Ticket:
+def on_needs_decision(ticket: Ticket, event: change_events.CiNeedsDecision, _: Registry) -> Ticket:
     require(ticket.state != BLOCKED or CiStop.is_asking(ticket), "It is blocked.")
     stop = _build_stop(ticket, event.checks)
     advice = "Approve to merge it all the same, or rerun it: a pass frees the ticket by itself."
@@ -66,7 +66,7 @@ def on_needs_decision(ticket: Ticket, event: events.CiNeedsDecision, _: Registry
     )
 
 
-def on_recovered(ticket: Ticket, event: events.CiRecovered, registry: Registry) -> Ticket:
+def on_recovered(ticket: Ticket, event: change_events.CiRecovered, registry: Registry) -> Ticket:
     stop = CiStop.of(ticket)
     require(stop is not None and stop.checks == event.checks, "CI did not stop it.")
     require(CiStop.awaits_a_pass(ticket), "It waits for something else.")

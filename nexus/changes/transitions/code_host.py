@@ -2,7 +2,7 @@
 
 from forge_agent.steps import BUILD, PLAN, REVISE
 from harness.config.registry import Registry
-from harness.tickets import change as events
+from harness.tickets import change_events
 from harness.tickets.change import ChangeState
 from harness.tickets.flow import advance, finish, schedule_step
 from harness.tickets.ticket import CANCELLED, Ticket, public_reason
@@ -13,7 +13,7 @@ from sentinel.steps import REVIEW_PLAN, VERIFY
 _MAX_THREADS = 200
 
 
-def on_external_push(ticket: Ticket, event: events.PersonPushed, _: Registry) -> Ticket:
+def on_external_push(ticket: Ticket, event: change_events.PersonPushed, _: Registry) -> Ticket:
     change, theirs = ChangeState.of(ticket), event.pr.head
     as_seen = (change.pushed, ticket.commits.head) == (event.over, event.onto)
     require(as_seen and not change.is_ours(theirs), "The branch has moved on since.")
@@ -35,7 +35,9 @@ def on_external_push(ticket: Ticket, event: events.PersonPushed, _: Registry) ->
     return advance(ticket, "review_ready", VERIFY.work)
 
 
-def on_changes_requested(ticket: Ticket, event: events.ChangesRequested, _: Registry) -> Ticket:
+def on_changes_requested(
+    ticket: Ticket, event: change_events.ChangesRequested, _: Registry
+) -> Ticket:
     """Revise from a person's comments. This does not count towards `limits.review_rounds`."""
     common.require_unmerged(ticket)
     change, stopped = ChangeState.of(ticket), ticket.suspended
@@ -49,7 +51,7 @@ def on_changes_requested(ticket: Ticket, event: events.ChangesRequested, _: Regi
 
 
 def on_approval_dismissed(
-    ticket: Ticket, event: events.ApprovalDismissed, registry: Registry
+    ticket: Ticket, event: change_events.ApprovalDismissed, registry: Registry
 ) -> Ticket:
     common.require_unmerged(ticket)
     require(ChangeState.of(ticket).approver == event.approver, "Somebody else has approved it.")
@@ -57,14 +59,18 @@ def on_approval_dismissed(
     return review.advance_to_merge(ticket, registry)
 
 
-def on_workflows_updated(ticket: Ticket, event: events.WorkflowsUpdated, _: Registry) -> Ticket:
+def on_workflows_updated(
+    ticket: Ticket, event: change_events.WorkflowsUpdated, _: Registry
+) -> Ticket:
     """The new head is reviewed, and then pushed."""
     offered = (*ChangeState.of(ticket).offered, event.commits.head)
     ticket = common.leave_merge_queue(ticket.replace(commits=event.commits), offered=offered)
     return advance(ticket, "review_ready", VERIFY.work)
 
 
-def on_merged_elsewhere(ticket: Ticket, event: events.MergedElsewhere, _: Registry) -> Ticket:
+def on_merged_elsewhere(
+    ticket: Ticket, event: change_events.MergedElsewhere, _: Registry
+) -> Ticket:
     """Schedule the merge step anyway, which checks the base before it deletes the branch."""
     change = ChangeState.of(ticket)
     require(change.pr is not None and not change.merged_by, "There is nothing to record.")

@@ -2,7 +2,8 @@
 
 from harness.base.text import one_line
 from harness.config.registry import Registry
-from harness.tickets.change import ChangeState, EvidenceJudged
+from harness.tickets.change import ChangeState
+from harness.tickets.change_events import EvidenceJudged
 from harness.tickets.ticket import Ticket
 from nexus.changes.transitions import common
 from nexus.changes.transitions.common import update_change

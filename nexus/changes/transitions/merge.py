@@ -2,7 +2,7 @@
 
 from harness.base.text import format_list
 from harness.config.registry import Registry
-from harness.tickets import change as events
+from harness.tickets import change_events
 from harness.tickets.change import ChangeState, review_subject
 from harness.tickets.events import Blocked, Cancelled, InputsStale
 from harness.tickets.flow import advance, block, finish
@@ -23,16 +23,18 @@ def _require_cleared(ticket: Ticket, subject: str) -> None:
     require(not ticket.paused_by, "It is paused.")
 
 
-def on_merge_started(ticket: Ticket, event: events.MergeStarted, _: Registry) -> Ticket:
+def on_merge_started(ticket: Ticket, event: change_events.MergeStarted, _: Registry) -> Ticket:
     _require_cleared(ticket, event.subject)
     return update_change(ticket, landing=event.commit)
 
 
-def on_failures_excused(ticket: Ticket, event: events.FailuresExcused, _: Registry) -> Ticket:
+def on_failures_excused(
+    ticket: Ticket, event: change_events.FailuresExcused, _: Registry
+) -> Ticket:
     return update_change(ticket, excused=event.names, ci_notes=event.ci_notes)
 
 
-def on_merged(ticket: Ticket, event: events.Merged, _: Registry) -> Ticket:
+def on_merged(ticket: Ticket, event: change_events.Merged, _: Registry) -> Ticket:
     change = ChangeState.of(ticket)
     require(common.is_cleared(ticket) or bool(change.merged_by), "It is not cleared.")
     by = f" by {change.merged_by}" if change.merged_by else ""
@@ -45,20 +47,22 @@ def on_merged(ticket: Ticket, event: events.Merged, _: Registry) -> Ticket:
     return finish(update_change(ticket, landing=event.commit, held=""), "merged", why)
 
 
-def on_merge_blocked(ticket: Ticket, event: events.MergeBlocked, registry: Registry) -> Ticket:
+def on_merge_blocked(
+    ticket: Ticket, event: change_events.MergeBlocked, registry: Registry
+) -> Ticket:
     ticket = update_change(ticket, landing="", held=event.reason, enqueued=event.enqueued)
     minutes = registry.limits.wait_minutes
     delay = min(minutes, _PROTECTION_MINUTES) if event.by_protection else minutes
     return postpone(ticket, public_reason(event.reason), delay)
 
 
-def on_merge_unblocked(ticket: Ticket, _: events.MergeUnblocked, __: Registry) -> Ticket:
+def on_merge_unblocked(ticket: Ticket, _: change_events.MergeUnblocked, __: Registry) -> Ticket:
     is_running = ticket.work is not None and bool(ticket.work.worker)
     require(bool(ChangeState.of(ticket).held) and not is_running, "Nothing holds its merge.")
     return common.schedule_merge(update_change(ticket, held=""))
 
 
-def on_base_merged_in(ticket: Ticket, event: events.BaseMergedIn, _: Registry) -> Ticket:
+def on_base_merged_in(ticket: Ticket, event: change_events.BaseMergedIn, _: Registry) -> Ticket:
     """Carry the reviews over to the merge commit. No other transition may do that."""
     _require_cleared(ticket, event.subject)
     ticket = ticket.replace(commits=event.commits).increment("updates")
@@ -83,7 +87,7 @@ def on_base_merged_in(ticket: Ticket, event: events.BaseMergedIn, _: Registry) -
     return common.schedule_merge(ticket)
 
 
-def on_rules_changed(ticket: Ticket, _: events.RulesChanged, __: Registry) -> Ticket:
+def on_rules_changed(ticket: Ticket, _: change_events.RulesChanged, __: Registry) -> Ticket:
     return advance(common.leave_merge_queue(ticket), "review_ready", VERIFY.work)
 
 
@@ -99,6 +103,8 @@ def on_cancelled(ticket: Ticket, event: Cancelled, _: Registry) -> Ticket:
     return cancel(ticket, event)
 
 
-def on_merge_rejected(ticket: Ticket, event: events.MergeRejected, registry: Registry) -> Ticket:
+def on_merge_rejected(
+    ticket: Ticket, event: change_events.MergeRejected, registry: Registry
+) -> Ticket:
     ticket = ticket.replace(commits=ticket.commits.replace(merge_in=event.tip))
     return common.request_revision(ticket, event.feedback, registry)

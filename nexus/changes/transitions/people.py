@@ -1,7 +1,7 @@
 """Transitions for a person who talks to a change, pauses it, or takes it over."""
 
 from harness.config.registry import Registry
-from harness.tickets import change as events
+from harness.tickets import change_events
 from harness.tickets.change import ChangeState
 from harness.tickets.events import GuidanceGiven, Paused, Unpaused
 from harness.tickets.flow import advance
@@ -42,12 +42,12 @@ def on_unpaused(ticket: Ticket, _: Unpaused, __: Registry) -> Ticket:
     return unpause(update_change(ticket, checked_out=None))
 
 
-def on_checked_out(ticket: Ticket, event: events.CheckedOut, _: Registry) -> Ticket:
+def on_checked_out(ticket: Ticket, event: change_events.CheckedOut, _: Registry) -> Ticket:
     require(bool(ticket.paused_by) and not ticket.work, f"{ticket.id} was resumed meanwhile.")
     return update_change(ticket, checked_out=event.commits)
 
 
-def on_handed_back(ticket: Ticket, event: events.HandedBack, _: Registry) -> Ticket:
+def on_handed_back(ticket: Ticket, event: change_events.HandedBack, _: Registry) -> Ticket:
     _require_not_landing(ticket)
     is_as_seen = not ticket.work and ticket.commits.head == event.onto
     require(is_as_seen, f"{ticket.id} has moved on meanwhile. Hand it back again.")
@@ -71,7 +71,7 @@ def on_handed_back(ticket: Ticket, event: events.HandedBack, _: Registry) -> Tic
     return advance(ticket.replace(feedback=()), "review_ready", VERIFY.work)
 
 
-def on_thread_answered(ticket: Ticket, event: events.ThreadAnswered, _: Registry) -> Ticket:
+def on_thread_answered(ticket: Ticket, event: change_events.ThreadAnswered, _: Registry) -> Ticket:
     answer = {"reply": event.text, "declined": event.declined}
     threads = (
         thread.replace(**answer) if thread.id == event.thread and not thread.replied_at else thread

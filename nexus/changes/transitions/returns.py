@@ -1,7 +1,7 @@
 """Tell whoever approved a change why it is back, ahead of any other reason."""
 
 from harness.base.text import format_list
-from harness.tickets import change as events
+from harness.tickets import change_events
 from harness.tickets.change import ChangeState
 from harness.tickets.events import Event, GuidanceGiven
 from harness.tickets.ticket import Ticket, public_reason
@@ -25,20 +25,20 @@ def explain_return(old: Ticket, new: Ticket, event: Event) -> Ticket:
 def _describe_cause(event: Event) -> str:
     """Empty for an event that gives the ticket a reason of its own."""
     match event:
-        case events.CiFailed() if event.checks:
+        case change_events.CiFailed() if event.checks:
             return f"The repository's CI failed: {format_list(event.checks)}."
-        case events.MergeRejected() | events.CiFailed():
+        case change_events.MergeRejected() | change_events.CiFailed():
             return summarise_findings(event.feedback)
-        case events.PersonPushed():
+        case change_events.PersonPushed():
             return f"Somebody pushed {event.pr.head[:10]} to its branch."
-        case events.ChangesRequested() | GuidanceGiven():
+        case change_events.ChangesRequested() | GuidanceGiven():
             return f"{event.actor} asked for changes."
-        case events.HandedBack():
+        case change_events.HandedBack():
             return f"{event.actor} took it over, and handed it back."
-        case events.ApprovalDismissed():
+        case change_events.ApprovalDismissed():
             return f"The approving review by {event.approver} was dismissed."
-        case events.RulesChanged():
+        case change_events.RulesChanged():
             return "The base branch's rules now ask more of it."
-        case events.PushNeedsApproval():
+        case change_events.PushNeedsApproval():
             return "Updating its branch took a person's consent."
     return ""

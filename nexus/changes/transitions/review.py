@@ -4,7 +4,7 @@ from forge_agent.steps import REVISE
 from harness.base.errors import NotAllowedError
 from harness.base.text import format_list
 from harness.config.registry import Registry
-from harness.tickets import change as events
+from harness.tickets import change_events
 from harness.tickets.change import ChangeState, CiStop, RoundProgress, review_subject
 from harness.tickets.events import Cancelled, Decided, Retried
 from harness.tickets.evidence import Verdict, worst_verdict
@@ -21,7 +21,7 @@ from sentinel.steps import REVIEW, VERIFY
 POLICY_APPROVER = "merge.approval"
 
 
-def on_verified(ticket: Ticket, event: events.EvidenceJudged, registry: Registry) -> Ticket:
+def on_verified(ticket: Ticket, event: change_events.EvidenceJudged, registry: Registry) -> Ticket:
     judgement = event.judgement
     require(judgement.subject == review_subject(ticket), "That evidence is about other work.")
     ticket = update_change(
@@ -44,7 +44,7 @@ def on_verified(ticket: Ticket, event: events.EvidenceJudged, registry: Registry
     return advance(ticket, "review_ready", REVIEW.work)
 
 
-def on_reviewed(ticket: Ticket, event: events.Reviewed, registry: Registry) -> Ticket:
+def on_reviewed(ticket: Ticket, event: change_events.Reviewed, registry: Registry) -> Ticket:
     evidence, review = ChangeState.of(ticket).evidence, event.judgement
     require(review.subject == review_subject(ticket), "That review is about other work.")
     require(common.is_current(evidence, review.subject), "No evidence stands for this commit.")
@@ -64,7 +64,7 @@ def _record_verdict(ticket: Ticket, verdict: Verdict) -> Ticket:
     return update_change(ticket, first_verdict=first, was_approved=approved)
 
 
-def on_published(ticket: Ticket, _: events.PullRequestUpdated, registry: Registry) -> Ticket:
+def on_published(ticket: Ticket, _: change_events.PullRequestUpdated, registry: Registry) -> Ticket:
     return advance_to_merge(ticket, registry)
 
 
@@ -103,7 +103,7 @@ def _start_requirement(ticket: Ticket, name: str) -> Ticket:
     raise NotAllowedError(f"{ticket.id} must pass `{name}`, which this OpenFlows does not have.")
 
 
-def on_push_held(ticket: Ticket, event: events.PushNeedsApproval, _: Registry) -> Ticket:
+def on_push_held(ticket: Ticket, event: change_events.PushNeedsApproval, _: Registry) -> Ticket:
     subject, places = review_subject(ticket), format_list(event.paths)
     if event.secrets:
         subject += f":{event.patch}"  # so that this approval answers no later question
@@ -173,7 +173,9 @@ def on_cancelled(ticket: Ticket, event: Cancelled, _: Registry) -> Ticket:
     return cancel(common.record_human_rejection(ticket) if by_a_person else ticket, event)
 
 
-def on_approved_in_advance(ticket: Ticket, event: events.ApprovedInAdvance, _: Registry) -> Ticket:
+def on_approved_in_advance(
+    ticket: Ticket, event: change_events.ApprovedInAdvance, _: Registry
+) -> Ticket:
     if ticket.in_library or ChangeState.of(ticket).adopted:
         return ticket
     ticket = update_change(ticket, standing_approver=event.actor, wants_a_person=False)

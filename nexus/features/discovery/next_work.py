@@ -12,7 +12,8 @@ from harness.changes.leaks import require_no_leak
 from harness.config.parsing import validate_model
 from harness.runner.attempt import Attempt
 from harness.runner.step import PlatformStep
-from harness.tickets.change import ApprovedInAdvance, ChangeState
+from harness.tickets.change import ChangeState
+from harness.tickets.change_events import ApprovedInAdvance
 from harness.tickets.events import Event, Retried
 from harness.tickets.ticket import NEXUS_ROLE, Ticket, public_reason
 from nexus.features.discovery import child_tickets

@@ -8,7 +8,7 @@ import pytest
 
 from harness.base.errors import InputError, LeaseLost, NeedsOperatorError, NotAllowedError
 from harness.store import keys
-from harness.tickets.change import ApprovedInAdvance
+from harness.tickets.change_events import ApprovedInAdvance
 from harness.tickets.events import Blocked, Cancelled
 from harness.tickets.tenant import Tenant
 from nexus.daemon.reconciler import reconcile

@@ -2,27 +2,29 @@
 
 import pytest
 
-from harness.tickets import change, events
+from harness.tickets import change_events, events
 from harness.tickets.change import ChangeState, CiStop
 from harness.tickets.ticket import Decision
 from tests.unit.nexus.changes.test_transitions import Life
 
-GREEN = change.CiRecovered(checks=("ci",))
+GREEN = change_events.CiRecovered(checks=("ci",))
 
 
 def fails(life, check="ci"):
     head = life.ticket.commits.head
-    return life.does(change.CiFailed(head=head, feedback=("Red.",), checks=(check,)))
+    return life.does(change_events.CiFailed(head=head, feedback=("Red.",), checks=(check,)))
 
 
 def asks(life, check="ci", *, required=False):
-    event = change.CiNeedsDecision(checks=(check,), reason="Red.", required=(check,) * required)
+    event = change_events.CiNeedsDecision(
+        checks=(check,), reason="Red.", required=(check,) * required
+    )
     return life.does(event)
 
 
 def hands_back(life, **more):
     head = life.ticket.commits.head
-    return life.does(change.HandedOff(head=head, tree=head, notes="Not mine.", **more))
+    return life.does(change_events.HandedOff(head=head, tree=head, notes="Not mine.", **more))
 
 
 @pytest.mark.parametrize(("step", "state"), [("merge", "merging"), (None, "approved")])
@@ -43,7 +45,7 @@ def test_a_pass_frees_it_from_a_round_that_blocked_and_from_no_other_block():
     life = Life("merge")
     fails(life)
     life.does(events.Blocked(reason="The job is flaky."))
-    assert life.refuses(change.CiRecovered(checks=("another",)), "CI did not stop it")
+    assert life.refuses(change_events.CiRecovered(checks=("another",)), "CI did not stop it")
     assert life.does(GREEN).state == "merging"
 
     life.does(events.Blocked(reason="The token has expired."))
@@ -108,7 +110,7 @@ def test_at_a_required_check_a_retry_keeps_the_approval_and_an_answer_does_not()
     life = Life("merge")
     asks(life, required=True)
     life.does(events.Retried())
-    assert life.does(change.PullRequestUpdated()).state == "merging"
+    assert life.does(change_events.PullRequestUpdated()).state == "merging"
 
     reason = asks(life, required=True).reason
     life.does(events.Decided(decision=Decision.for_question(reason, "ada", "Look again.")))

@@ -1,7 +1,7 @@
 """Findings that FORGE may mend or explain before a person is asked."""
 
 from harness.checks.findings import escalate, note
-from harness.tickets import change
+from harness.tickets import change, change_events
 from harness.tickets.change import ChangeState
 from harness.tickets.ticket import SavedCommits
 from sentinel.review import Review
@@ -10,17 +10,19 @@ from tests.unit.nexus.changes.test_transitions import Life
 
 def finds(life, *names, verdict="needs_human"):
     judgement = life.judgement(verdict).replace(queries={name: f"See {name}." for name in names})
-    return life.does(change.EvidenceJudged(judgement=judgement, how_to_answer="Mend or explain."))
+    return life.does(
+        change_events.EvidenceJudged(judgement=judgement, how_to_answer="Mend or explain.")
+    )
 
 
 def hands_back(life, notes=""):
     head = life.ticket.commits.head
-    return life.does(change.HandedOff(head=head, tree=head, notes=notes))
+    return life.does(change_events.HandedOff(head=head, tree=head, notes=notes))
 
 
 def is_reviewed(life):
     judgement = life.judgement("needs_human").replace(reason="It is odd.")
-    return life.does(change.Reviewed(judgement=judgement))
+    return life.does(change_events.Reviewed(judgement=judgement))
 
 
 def test_forge_is_asked_before_the_critic_and_a_person_sees_its_explanation():
@@ -88,7 +90,7 @@ def test_an_explanation_outlasts_a_later_round():
     finds(life, "a")
     hands_back(life, "It is meant.")
     finds(life, "a")
-    life.does(change.Reviewed(judgement=life.judgement("reject")))
+    life.does(change_events.Reviewed(judgement=life.judgement("reject")))
     life.builds()
     finds(life, "a")
 
@@ -98,7 +100,9 @@ def test_an_explanation_outlasts_a_later_round():
 def test_a_persons_push_goes_straight_on():
     life = Life("verify")
     ours, pr = life.ticket.commits.head, change.PullRequest(number=1, head="theirs")
-    life.does(change.PersonPushed(pr=pr, over=ours, onto=ours, commits=SavedCommits(head="theirs")))
+    life.does(
+        change_events.PersonPushed(pr=pr, over=ours, onto=ours, commits=SavedCommits(head="theirs"))
+    )
 
     assert finds(life, "a").work.step == "review"
     assert "FORGE" not in is_reviewed(life).reason

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.tickets import change, events
+from harness.tickets import change_events, events
 from harness.tickets.flow import wait_at_gate
 from harness.tickets.measures import find_request, split_wait
 from harness.tickets.ticket import BenchmarkCaseRef, Gate
@@ -11,7 +11,7 @@ from tests.catalog import CHANGE
 from tests.unit.nexus.changes.test_transitions import Life
 
 LIMITS = dict.fromkeys(["attempts", "faults", "review_rounds", "plan_rounds", "wait_minutes"], 1)
-RED = change.CiNeedsDecision(checks=("ci",), reason="Red.")
+RED = change_events.CiNeedsDecision(checks=("ci",), reason="Red.")
 
 
 def after(life, event):
@@ -25,7 +25,7 @@ def request(life, event):
 
 
 def reviewed(verdict):
-    return lambda life: change.Reviewed(judgement=life.judgement(verdict))
+    return lambda life: change_events.Reviewed(judgement=life.judgement(verdict))
 
 
 @pytest.mark.parametrize(
@@ -47,10 +47,10 @@ def reviewed(verdict):
         ("review", reviewed("approve"), "merge"),
         ("review", reviewed("needs_human"), "review"),
         ("review", reviewed("reject"), "rounds"),
-        ("merge", change.PushNeedsApproval(paths=("p",), patch="b"), "push"),
+        ("merge", change_events.PushNeedsApproval(paths=("p",), patch="b"), "push"),
         ("merge", RED, "ci"),
         ("merge", RED.replace(required=("ci",)), "ci"),
-        ("merge", change.Merged(commit="m"), None),
+        ("merge", change_events.Merged(commit="m"), None),
         (None, RED, "ci"),
         (None, lambda life: life.decision("reject"), "question"),
         (None, events.HostCommandIgnored(reason="r"), None),
@@ -82,7 +82,10 @@ def test_a_pause_is_time_with_a_person_and_no_request():
 
 
 def test_branch_protection_is_a_request_once_waiting_has_not_helped():
-    life, held = Life("merge"), change.MergeBlocked(reason="It needs a review.", by_protection=True)
+    life, held = (
+        Life("merge"),
+        change_events.MergeBlocked(reason="It needs a review.", by_protection=True),
+    )
     reasons = []
     while life.ticket.work:
         reasons.append(request(life, held))
@@ -94,13 +97,17 @@ def test_branch_protection_is_a_request_once_waiting_has_not_helped():
 @pytest.mark.parametrize(
     ("step", "event", "waits"),
     [
-        ("plan", change.ContractProposed(contract="c"), {"retry": 0, "worker": 60}),
+        ("plan", change_events.ContractProposed(contract="c"), {"retry": 0, "worker": 60}),
         ("build", events.Postponed(reason="r", seconds=45), {"retry": 45, "worker": 15}),
         ("build", events.InputsStale(reason="r"), {"tickets": 60}),
         ("review", reviewed("approve"), {"person": 60}),
         (None, lambda life: life.decision("approve"), {"merge_queue": 60}),
-        ("merge", change.MergeBlocked(reason="CI has not finished."), {"ci": 60}),
-        ("merge", change.MergeBlocked(reason="Queued.", enqueued="abc"), {"merge_queue": 60}),
+        ("merge", change_events.MergeBlocked(reason="CI has not finished."), {"ci": 60}),
+        (
+            "merge",
+            change_events.MergeBlocked(reason="Queued.", enqueued="abc"),
+            {"merge_queue": 60},
+        ),
     ],
 )
 def test_a_minute_between_steps_goes_to_what_was_waited_for(step, event, waits):

@@ -1,18 +1,20 @@
 """An approval at the push gate covers what the person was shown, and no more."""
 
-from harness.tickets import change
+from harness.tickets import change_events
 from harness.tickets.change import ChangeState, review_subject
 from harness.tickets.ticket import SavedCommits
 from tests.unit.nexus.changes.test_transitions import Life
 
-SECRETS = change.PushNeedsApproval(paths=("key.pem",), patch="list", secrets=("fingerprint",))
-WORKFLOWS = change.PushNeedsApproval(paths=("ci.yml",), patch="diff")
+SECRETS = change_events.PushNeedsApproval(
+    paths=("key.pem",), patch="list", secrets=("fingerprint",)
+)
+WORKFLOWS = change_events.PushNeedsApproval(paths=("ci.yml",), patch="diff")
 
 
 def about_to_publish():
     life = Life("build")
-    life.does(change.PushStarted(head="", title="t"))
-    life.does(change.HandedOff(head="", tree="tree"))
+    life.does(change_events.PushStarted(head="", title="t"))
+    life.does(change_events.HandedOff(head="", tree="tree"))
     life.goes_on_to("publish")
     return life
 
@@ -43,7 +45,7 @@ def test_neither_approving_workflows_nor_rejecting_allows_a_secret():
 def test_a_merge_of_the_base_that_cannot_be_pushed_leaves_the_queue_for_the_gate():
     life = Life("merge")
     life.does(
-        change.BaseMergedIn(
+        change_events.BaseMergedIn(
             subject=review_subject(life.ticket), commits=SavedCommits(head="merged")
         )
     )

@@ -8,7 +8,7 @@ import pytest
 
 from harness.base.errors import NotAllowedError
 from harness.config.registry import build_registry
-from harness.tickets import change, events
+from harness.tickets import change, change_events, events
 from harness.tickets.ticket import Decision, SavedCommits, Ticket
 from harness.tickets.transition import apply_event
 from nexus.changes.transitions.common import request_revision
@@ -41,13 +41,13 @@ def events_for(pick, ticket):
     common = [
         lambda: events.Claimed(fence=fence, step="any", worker="w"),
         lambda: events.Decided(decision=decision()),
-        lambda: change.PushStarted(head=head, title="t"),
-        lambda: change.PullRequestOpened(pr=change.PullRequest(number=1, head=head)),
-        lambda: change.PullRequestUpdated(),
-        lambda: change.HandedOff(head=head, tree=head),
-        lambda: change.EvidenceJudged(judgement=judgement()),
-        lambda: change.Reviewed(judgement=judgement()),
-        lambda: change.MergeStarted(subject=subject, commit="m"),
+        lambda: change_events.PushStarted(head=head, title="t"),
+        lambda: change_events.PullRequestOpened(pr=change.PullRequest(number=1, head=head)),
+        lambda: change_events.PullRequestUpdated(),
+        lambda: change_events.HandedOff(head=head, tree=head),
+        lambda: change_events.EvidenceJudged(judgement=judgement()),
+        lambda: change_events.Reviewed(judgement=judgement()),
+        lambda: change_events.MergeStarted(subject=subject, commit="m"),
     ]
     rare = [
         lambda: events.Submitted(),
@@ -61,8 +61,8 @@ def events_for(pick, ticket):
         lambda: events.Postponed(reason="r"),
         lambda: events.Retried(fresh=pick.random() < 0.5),
         lambda: events.ResultSubmitted(result="r"),
-        lambda: change.ContractProposed(contract=pick.choice(CONTRACTS)),
-        lambda: change.ContractApproved(
+        lambda: change_events.ContractProposed(contract=pick.choice(CONTRACTS)),
+        lambda: change_events.ContractApproved(
             decision=Decision(
                 gate="planning", subject=pick.choice(CONTRACTS), actor="code", outcome="approve"
             ),
@@ -70,35 +70,39 @@ def events_for(pick, ticket):
             is_unread=True,
             in_attempt=pick.random() < 0.5,
         ),
-        lambda: change.BuildRestarted(),
-        lambda: change.EvidenceJudged(judgement=judgement(), outgrew_contract=True),
-        lambda: change.PhaseSet(phase="testing"),
-        lambda: change.Merged(commit="m"),
-        lambda: change.RulesChanged(),
-        lambda: change.MergeRejected(tip="t", feedback=("f",)),
-        lambda: change.PushNeedsApproval(paths=("p",), patch="b"),
-        lambda: change.MergeBlocked(reason="r", by_protection=pick.random() < 0.5),
-        lambda: change.MergeUnblocked(),
-        lambda: change.BaseMergedIn(subject=subject, commits=SavedCommits(head=f"{head}+base")),
+        lambda: change_events.BuildRestarted(),
+        lambda: change_events.EvidenceJudged(judgement=judgement(), outgrew_contract=True),
+        lambda: change_events.PhaseSet(phase="testing"),
+        lambda: change_events.Merged(commit="m"),
+        lambda: change_events.RulesChanged(),
+        lambda: change_events.MergeRejected(tip="t", feedback=("f",)),
+        lambda: change_events.PushNeedsApproval(paths=("p",), patch="b"),
+        lambda: change_events.MergeBlocked(reason="r", by_protection=pick.random() < 0.5),
+        lambda: change_events.MergeUnblocked(),
+        lambda: change_events.BaseMergedIn(
+            subject=subject, commits=SavedCommits(head=f"{head}+base")
+        ),
         lambda: events.HostCommandIgnored(reason="r"),
     ]
     outside = [
-        lambda: change.PersonPushed(
+        lambda: change_events.PersonPushed(
             pr=change.PullRequest(number=1, head=theirs),
             over=change.ChangeState.of(ticket).pushed,
             onto=head,
             commits=SavedCommits(head=theirs),
         ),
-        lambda: change.ChangesRequested(actor="someone", feedback=("f",)),
-        lambda: change.CiFailed(head=head, feedback=("f",), checks=("ci",)),
-        lambda: change.CiNeedsDecision(checks=("ci",), reason="r", required=pick.choice(CHECKS)),
-        lambda: change.CiRecovered(checks=("ci",)),
-        lambda: change.ApprovalDismissed(approver="someone"),
-        lambda: change.WorkflowsUpdated(commits=SavedCommits(head=theirs)),
+        lambda: change_events.ChangesRequested(actor="someone", feedback=("f",)),
+        lambda: change_events.CiFailed(head=head, feedback=("f",), checks=("ci",)),
+        lambda: change_events.CiNeedsDecision(
+            checks=("ci",), reason="r", required=pick.choice(CHECKS)
+        ),
+        lambda: change_events.CiRecovered(checks=("ci",)),
+        lambda: change_events.ApprovalDismissed(approver="someone"),
+        lambda: change_events.WorkflowsUpdated(commits=SavedCommits(head=theirs)),
         lambda: events.GuidanceGiven(actor="someone", text="t"),
         lambda: events.Paused(actor="someone"),
-        lambda: change.CheckedOut(commits=SavedCommits(head=theirs)),
-        lambda: change.HandedBack(
+        lambda: change_events.CheckedOut(commits=SavedCommits(head=theirs)),
+        lambda: change_events.HandedBack(
             actor="someone",
             onto=ticket.commits.head,
             commits=SavedCommits(head=theirs),
@@ -107,8 +111,8 @@ def events_for(pick, ticket):
     ]
     rarest = [
         lambda: events.Cancelled(actor="someone"),
-        lambda: change.ApprovedInAdvance(actor="someone"),
-        lambda: change.MergedElsewhere(commit="m", actor="someone"),
+        lambda: change_events.ApprovedInAdvance(actor="someone"),
+        lambda: change_events.MergedElsewhere(commit="m", actor="someone"),
     ]
     work, gate, agreed = ticket.work, ticket.gate, change.ChangeState.of(ticket).contract
     while True:
@@ -137,46 +141,46 @@ class Witness:
         match event:
             case events.CommitsSaved():
                 self.head = event.commits.head
-            case change.ContractProposed():
+            case change_events.ContractProposed():
                 self.contract = event.contract
                 self.plans.clear()
-            case change.ContractApproved():
+            case change_events.ContractApproved():
                 self.contract = event.decision.subject
                 self.plans = {self.contract}
-            case change.EvidenceJudged():
+            case change_events.EvidenceJudged():
                 if event.outgrew_contract and event.judgement.verdict != "reject":
                     self.plans.clear()
                 self.evidence = {event.judgement.subject: event.judgement.verdict}
-            case change.Reviewed():
+            case change_events.Reviewed():
                 self.reviews = {event.judgement.subject: event.judgement.verdict}
-            case change.ApprovedInAdvance():
+            case change_events.ApprovedInAdvance():
                 self.auto = True
-            case change.MergeRejected() | change.RulesChanged():
+            case change_events.MergeRejected() | change_events.RulesChanged():
                 self.approved.clear()
             case events.Decided(decision=Decision(outcome="reject")):
                 self.approved.clear()
-            case change.WorkflowsUpdated():
+            case change_events.WorkflowsUpdated():
                 self.head = event.commits.head
-            case change.ChangesRequested() | change.ApprovalDismissed():
+            case change_events.ChangesRequested() | change_events.ApprovalDismissed():
                 self.approved.clear()
                 self.auto = False
             case events.Paused() | events.Unpaused():
                 self.is_paused = isinstance(event, events.Paused)
             case events.GuidanceGiven():
                 self.approved.clear()
-            case change.HandedBack():
+            case change_events.HandedBack():
                 self.head, self.is_paused = event.commits.head, False
                 self.approved.clear()
-            case change.PersonPushed():
+            case change_events.PersonPushed():
                 self.head = event.commits.head
                 self.approved.clear()
-            case change.BaseMergedIn():
+            case change_events.BaseMergedIn():
                 assert self.allows_a_merge()
                 self.head, old = event.commits.head, f"{self.head}:{self.contract}"
                 new = f"{self.head}:{self.contract}"
                 self.evidence, self.reviews = {new: self.evidence[old]}, {new: self.reviews[old]}
                 self.approved = {new} if old in self.approved else set()
-            case change.MergedElsewhere():
+            case change_events.MergedElsewhere():
                 self.merged_by_hand = True
             case events.Decided(decision=Decision(gate="push")):
                 pass
@@ -210,10 +214,10 @@ def test_no_sequence_of_events_merges_without_current_evidence_and_approval(appr
             coming = events_for(pick, ticket)
             witness.saw(event)
             reached[ticket.state] += 1
-            if isinstance(event, change.MergeStarted | change.Merged):
-                only_records = witness.merged_by_hand and isinstance(event, change.Merged)
+            if isinstance(event, change_events.MergeStarted | change_events.Merged):
+                only_records = witness.merged_by_hand and isinstance(event, change_events.Merged)
                 assert only_records or witness.allows_a_merge(), f"seed {seed}"
-                assert not (witness.is_paused and isinstance(event, change.MergeStarted))
+                assert not (witness.is_paused and isinstance(event, change_events.MergeStarted))
                 reached["merged by us"] += ticket.finished and not witness.merged_by_hand
             if ticket.finished:
                 break

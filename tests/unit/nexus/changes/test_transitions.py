@@ -4,7 +4,7 @@ import pytest
 
 from harness.base.errors import NotAllowedError
 from harness.config.registry import build_registry
-from harness.tickets import change, events
+from harness.tickets import change, change_events, events
 from harness.tickets.change import ChangeState, review_subject
 from harness.tickets.ticket import Decision, SavedCommits, Ticket
 from harness.tickets.transition import apply_event
@@ -30,15 +30,15 @@ class Life:
         while (work := self.ticket.work) and work.step != step:
             match work.step:
                 case "plan":
-                    self.does(change.ContractProposed(contract="contract"))
+                    self.does(change_events.ContractProposed(contract="contract"))
                 case "review_plan":
                     self.decides("approve", person=False)
                 case "build" | "revise":
                     self.builds()
                 case "verify":
-                    self.does(change.EvidenceJudged(judgement=self.judgement()))
+                    self.does(change_events.EvidenceJudged(judgement=self.judgement()))
                 case "review":
-                    self.does(change.Reviewed(judgement=self.judgement()))
+                    self.does(change_events.Reviewed(judgement=self.judgement()))
         if step == "merge" and not self.ticket.work:
             self.decides("approve")
         return self.ticket
@@ -58,8 +58,8 @@ class Life:
     def builds(self):
         head = f"head-{self.ticket.round}"
         self.does(events.CommitsSaved(commits=SavedCommits(head=head)))
-        self.does(change.PullRequestOpened(pr=change.PullRequest(number=1, head=head)))
-        self.does(change.HandedOff(head=head, tree=head))
+        self.does(change_events.PullRequestOpened(pr=change.PullRequest(number=1, head=head)))
+        self.does(change_events.HandedOff(head=head, tree=head))
 
     def judgement(self, verdict="approve", subject=""):
         subject = subject or review_subject(self.ticket)
@@ -131,7 +131,7 @@ def test_news_of_an_earlier_attempt_does_not_end_the_present_one():
 
 def test_a_finished_ticket_stays_as_it_ended():
     life = Life("merge")
-    life.does(change.Merged(commit="m"))
+    life.does(change_events.Merged(commit="m"))
 
     assert life.refuses(events.Cancelled(actor="ada"), "already merged")
 
@@ -152,14 +152,14 @@ def test_only_a_person_who_cancels_approved_work_counts_against_sentinel(actor, 
 def test_a_step_reports_only_its_own_kind_of_result():
     life = Life("review")
 
-    assert life.refuses(change.EvidenceJudged(judgement=life.judgement()), "does not apply")
+    assert life.refuses(change_events.EvidenceJudged(judgement=life.judgement()), "does not apply")
 
 
 def test_evidence_about_other_work_is_refused():
     life = Life("verify")
 
     assert life.refuses(
-        change.EvidenceJudged(judgement=life.judgement(subject=OTHER)), "other work"
+        change_events.EvidenceJudged(judgement=life.judgement(subject=OTHER)), "other work"
     )
 
 
@@ -175,32 +175,38 @@ def test_every_level_must_vouch_for_this_very_work(level):
 def test_the_last_round_blocks():
     life = Life("verify", limits={"review_rounds": 2})
 
-    assert life.does(change.EvidenceJudged(judgement=life.judgement("reject"))).state == "revising"
+    assert (
+        life.does(change_events.EvidenceJudged(judgement=life.judgement("reject"))).state
+        == "revising"
+    )
     life.goes_on_to("review")
-    assert life.does(change.Reviewed(judgement=life.judgement("reject"))).state == "blocked"
+    assert life.does(change_events.Reviewed(judgement=life.judgement("reject"))).state == "blocked"
 
 
 def test_running_out_of_rounds_names_the_open_findings_and_a_retry_grants_more():
     life = Life("verify", limits={"review_rounds": 2})
     for _ in range(2):
         life.goes_on_to("verify")
-        life.does(change.EvidenceJudged(judgement=life.judgement("reject")))
+        life.does(change_events.EvidenceJudged(judgement=life.judgement("reject")))
 
     assert life.ticket.reason == "Not approved in 2 rounds. Still open: No."
     assert "openflows retry T-1" in next_commands(life.ticket)
 
     life.does(events.Retried())
     life.goes_on_to("verify")
-    assert life.does(change.EvidenceJudged(judgement=life.judgement("reject"))).state == "revising"
+    assert (
+        life.does(change_events.EvidenceJudged(judgement=life.judgement("reject"))).state
+        == "revising"
+    )
     life.goes_on_to("merge")
-    assert life.does(change.Merged(commit="m")).state == "merged"
+    assert life.does(change_events.Merged(commit="m")).state == "merged"
 
 
 @pytest.mark.parametrize(("approval", "state"), [("human", "approved"), ("auto", "merging")])
 def test_the_registry_can_approve_in_a_persons_place(approval, state):
     life = Life("review", merge={"approval": approval})
 
-    assert life.does(change.Reviewed(judgement=life.judgement())).state == state
+    assert life.does(change_events.Reviewed(judgement=life.judgement())).state == state
 
 
 def test_blocked_wins_over_waiting_in_the_exit_status():
@@ -212,34 +218,36 @@ def test_blocked_wins_over_waiting_in_the_exit_status():
 
 def test_the_critic_cannot_overrule_the_evidence_and_a_retry_is_no_answer():
     life = Life("verify", merge={"approval": "auto"})
-    life.does(change.EvidenceJudged(judgement=life.judgement("needs_human")))
+    life.does(change_events.EvidenceJudged(judgement=life.judgement("needs_human")))
 
-    assert life.does(change.Reviewed(judgement=life.judgement())).gate.name == "review"
+    assert life.does(change_events.Reviewed(judgement=life.judgement())).gate.name == "review"
     assert life.refuses(events.Retried(), "waits for a decision")
 
 
 def test_once_a_person_has_asked_for_changes_no_policy_approves_in_their_place():
     life = Life("merge", merge={"approval": "auto"})
-    life.does(change.ChangesRequested(actor="ada", feedback=("Rename it.",)))
+    life.does(change_events.ChangesRequested(actor="ada", feedback=("Rename it.",)))
     life.goes_on_to("review")
 
-    assert life.does(change.Reviewed(judgement=life.judgement())).state == "approved"
+    assert life.does(change_events.Reviewed(judgement=life.judgement())).state == "approved"
 
 
 def test_an_amended_contract_needs_new_red_proof_and_amendments_are_capped():
     life = Life("build", limits={"plan_rounds": 1})
-    life.does(change.RedProved(proof=change.RedProofRef(commit="c", blob="b"), summary="t"))
+    life.does(change_events.RedProved(proof=change.RedProofRef(commit="c", blob="b"), summary="t"))
 
-    assert ChangeState.of(life.does(change.ContractProposed(contract="second"))).red is None
+    assert ChangeState.of(life.does(change_events.ContractProposed(contract="second"))).red is None
     life.goes_on_to("build")
-    assert life.does(change.ContractProposed(contract="third")).state == "blocked"
+    assert life.does(change_events.ContractProposed(contract="third")).state == "blocked"
 
 
 def test_an_amendment_that_changes_no_frozen_test_keeps_the_red_proof():
     life, proof = Life("build"), change.RedProofRef(commit="c", blob="b")
-    life.does(change.RedProved(proof=proof, summary="t"))
+    life.does(change_events.RedProved(proof=proof, summary="t"))
 
-    state = ChangeState.of(life.does(change.ContractProposed(contract="second", keeps_red=True)))
+    state = ChangeState.of(
+        life.does(change_events.ContractProposed(contract="second", keeps_red=True))
+    )
 
     assert (state.red, state.earlier_red) == (proof, ())
 
@@ -248,11 +256,13 @@ def test_an_amendment_that_changes_no_frozen_test_keeps_the_red_proof():
 def test_a_change_that_outgrows_an_unread_contract_has_it_read_before_the_critic(outcome, step):
     life = Life("plan")
     decision = Decision(gate="planning", subject="small", actor="code", outcome="approve")
-    life.does(change.ContractApproved(decision=decision, files=(), is_unread=True, in_attempt=True))
+    life.does(
+        change_events.ContractApproved(decision=decision, files=(), is_unread=True, in_attempt=True)
+    )
     assert (life.ticket.work.step, life.ticket.fence) == ("build", 1)
     life.goes_on_to("verify")
 
-    life.does(change.EvidenceJudged(judgement=life.judgement(), outgrew_contract=True))
+    life.does(change_events.EvidenceJudged(judgement=life.judgement(), outgrew_contract=True))
     assert life.ticket.work.step == "review_plan"
     life.decides(outcome, person=False)
 
@@ -261,7 +271,7 @@ def test_a_change_that_outgrows_an_unread_contract_has_it_read_before_the_critic
 
 def test_what_is_said_while_a_plan_is_read_after_its_build_reaches_forge():
     life = Life("verify")
-    life.does(change.EvidenceJudged(judgement=life.judgement(), outgrew_contract=True))
+    life.does(change_events.EvidenceJudged(judgement=life.judgement(), outgrew_contract=True))
 
     life.does(events.GuidanceGiven(actor="ada", text="Rename it."))
 
@@ -274,7 +284,9 @@ def test_a_request_for_changes_does_not_take_a_paused_ticket_past_its_plan():
     life.ticket = apply_event(CHANGE, queued, events.Submitted(), life.registry)
     life.does(events.Paused(actor="ada"))
 
-    assert life.refuses(change.ChangesRequested(actor="ada", feedback=("No.",)), "not approved")
+    assert life.refuses(
+        change_events.ChangesRequested(actor="ada", feedback=("No.",)), "not approved"
+    )
     assert life.does(events.Unpaused()).work.step == "plan"
 
 
@@ -282,11 +294,13 @@ def test_only_the_published_head_is_handed_over():
     life = Life("build")
     life.does(events.CommitsSaved(commits=SavedCommits(head="unpublished")))
 
-    assert life.refuses(change.HandedOff(head="unpublished", tree="t"), "that was offered")
+    assert life.refuses(change_events.HandedOff(head="unpublished", tree="t"), "that was offered")
 
 
 def test_a_merge_names_the_work_that_was_cleared():
-    assert Life("merge").refuses(change.MergeStarted(subject=OTHER, commit="m"), "not cleared")
+    assert Life("merge").refuses(
+        change_events.MergeStarted(subject=OTHER, commit="m"), "not cleared"
+    )
 
 
 def test_a_base_that_keeps_moving_is_followed_only_so_often():
@@ -294,17 +308,19 @@ def test_a_base_that_keeps_moving_is_followed_only_so_often():
 
     def follow(times):
         commits = SavedCommits(head=f"update-{times}")
-        return life.does(change.BaseMergedIn(subject=review_subject(life.ticket), commits=commits))
+        return life.does(
+            change_events.BaseMergedIn(subject=review_subject(life.ticket), commits=commits)
+        )
 
     assert [follow(times).state for times in range(21)] == ["merging"] * 20 + ["blocked"]
 
 
 def test_ci_sends_back_only_the_present_head_and_nothing_that_may_have_landed():
     life = Life("merge")
-    failure = change.CiFailed(head=life.ticket.commits.head, feedback=("Red.",))
+    failure = change_events.CiFailed(head=life.ticket.commits.head, feedback=("Red.",))
 
     assert life.refuses(failure.replace(head="earlier"), "another commit")
-    life.does(change.MergeStarted(subject=review_subject(life.ticket), commit="m"))
+    life.does(change_events.MergeStarted(subject=review_subject(life.ticket), commit="m"))
     assert life.refuses(failure, "may be merged already")
 
 
@@ -324,10 +340,16 @@ def test_a_merge_moves_to_the_queue_of_its_renamed_base(is_blocked):
 @pytest.mark.parametrize(
     ("event", "cause"),
     [
-        (change.MergeRejected(tip="t", feedback=("It conflicts.\nraw output",)), "It conflicts."),
-        (change.CiFailed(head="head-1", feedback=("lint fails.\nraw output",)), "lint fails."),
-        (change.ChangesRequested(actor="bo", feedback=("No.",)), "bo asked for changes."),
-        (change.RulesChanged(), "The base branch's rules now ask more of it."),
+        (
+            change_events.MergeRejected(tip="t", feedback=("It conflicts.\nraw output",)),
+            "It conflicts.",
+        ),
+        (
+            change_events.CiFailed(head="head-1", feedback=("lint fails.\nraw output",)),
+            "lint fails.",
+        ),
+        (change_events.ChangesRequested(actor="bo", feedback=("No.",)), "bo asked for changes."),
+        (change_events.RulesChanged(), "The base branch's rules now ask more of it."),
     ],
 )
 def test_a_change_that_comes_back_says_why_first_until_it_is_approved_again(event, cause):

@@ -8,7 +8,7 @@ from harness.base.errors import InputError
 from harness.config.repo_config import parse_config
 from harness.hosts.api import CiRun
 from harness.hosts.branch_rules import STATUS_NAME, BranchRules
-from harness.tickets import change, events
+from harness.tickets import change_events, events
 from harness.tickets.change import ChangeState
 from nexus.changes.merge_queue.eligibility import check_ci
 from nexus.changes.transitions.common import update_change
@@ -73,16 +73,16 @@ class Scene:
 @pytest.mark.parametrize(
     ("run", "required", "goes_to"),
     [
-        (("tests",), [], change.CiFailed),
-        (("tests",), ["lint"], change.CiFailed),
-        (("only-on-prs",), ["tests"], change.CiFailed),
-        (("preview",), ["tests"], change.CiNeedsDecision),
-        (("preview",), ["preview"], change.CiFailed),
-        (("preview",), [STATUS_NAME], change.CiFailed),  # it may be the only CI there is
-        (("license/cla",), [], change.CiNeedsDecision),
-        (("clang",), [], change.CiFailed),
-        (("Vercel", "failed", "Git author must have access"), [], change.CiNeedsDecision),
-        (("tests", "cancelled"), [], change.CiNeedsDecision),
+        (("tests",), [], change_events.CiFailed),
+        (("tests",), ["lint"], change_events.CiFailed),
+        (("only-on-prs",), ["tests"], change_events.CiFailed),
+        (("preview",), ["tests"], change_events.CiNeedsDecision),
+        (("preview",), ["preview"], change_events.CiFailed),
+        (("preview",), [STATUS_NAME], change_events.CiFailed),  # it may be the only CI there is
+        (("license/cla",), [], change_events.CiNeedsDecision),
+        (("clang",), [], change_events.CiFailed),
+        (("Vercel", "failed", "Git author must have access"), [], change_events.CiNeedsDecision),
+        (("tests", "cancelled"), [], change_events.CiNeedsDecision),
     ],
 )
 def test_forge_gets_only_what_an_edit_may_mend(run, required, goes_to):
@@ -99,7 +99,7 @@ def test_a_rerun_is_asked_for_once_and_waited_for_but_not_for_ever():
 
     assert [scene.check().blocker.kind for _ in range(2)] == ["checking"] * 2
     scene.time += 61
-    assert (type(scene.check().blocker), scene.reruns) == (change.CiFailed, ["7"])
+    assert (type(scene.check().blocker), scene.reruns) == (change_events.CiFailed, ["7"])
 
     scene.report("tests", "passed")
     scene.report("lint", "passed")
@@ -111,7 +111,7 @@ def test_a_refused_rerun_is_not_waited_for_nor_asked_for_again():
     scene.refusal = "That needs actions=write."
     scene.report("tests", rerun_id="7")
 
-    assert [type(scene.check().blocker) for _ in range(2)] == [change.CiFailed] * 2
+    assert [type(scene.check().blocker) for _ in range(2)] == [change_events.CiFailed] * 2
     assert scene.reruns == ["7"]
 
 
@@ -144,7 +144,7 @@ def test_what_forge_hands_back_goes_to_a_person_with_its_notes_and_the_merge_say
     scene = Scene(None)
     scene.report("tests")
     head = scene.poll().commits.head
-    scene.life.does(change.HandedOff(head=head, tree=head, notes="The mirror was down."))
+    scene.life.does(change_events.HandedOff(head=head, tree=head, notes="The mirror was down."))
 
     assert scene.poll().reason.endswith("(its own claim): The mirror was down.")
     asked = scene.ticket
@@ -160,7 +160,7 @@ def test_a_new_patch_that_fails_goes_back_to_forge_until_its_rounds_are_spent():
     scene = Scene()
     scene.ticket = update_change(scene.ticket, ci_seen={"tests": "an earlier patch"})
     scene.report("tests")
-    assert type(scene.check().blocker) is change.CiFailed
+    assert type(scene.check().blocker) is change_events.CiFailed
 
     last = scene.registry.limits.review_rounds - 1
     scene.ticket = scene.ticket.replace(strikes={"review_rounds": last})
