@@ -28,8 +28,6 @@ class LocalCodeHost:
     def __init__(self, settings: Settings, path: str, tenant: str = "") -> None:
         self._settings, self._path, self._tenant = settings, path, tenant
         self._git = Git(Path(path))
-        # A git that is ended just as it locks a branch leaves the lock, and the branch is stuck.
-        self._writer = Git(Path(path), to_the_end=True)
 
     @cached_property
     def mirror(self) -> GitMirror:
@@ -151,7 +149,7 @@ class LocalCodeHost:
         return CompletedMerge(tip, "") if self.mirror.is_merged(tip, pr.head) else None
 
     def advance_base(self, branch: str, tip: str, commit: str) -> bool:
-        fetch_from_mirror(self._writer, self.mirror, commit)
+        fetch_from_mirror(self._git, self.mirror, commit)
         if self.get_tip(branch) != tip:
             return False
         try:
@@ -167,12 +165,14 @@ class LocalCodeHost:
 
     def delete_branch(self, branch: str, head: str) -> None:
         if self.get_tip(branch) == head:  # git refuses if it is checked out
-            self._writer.run_unchecked("branch", "--delete", "--force", branch)
+            # Ended halfway, git leaves locks that would refuse every later deletion.
+            git = Git(self._git.folder, to_the_end=True)
+            git.run_unchecked("branch", "--delete", "--force", branch)
 
     def _move_branch(self, branch: str, source: str) -> None:
         """Move it by a fetch, which refuses a branch that is checked out, rebased or bisected."""
         try:
-            fetch_from_mirror(self._writer, self.mirror, f"{source}:refs/heads/{branch}")
+            fetch_from_mirror(self._git, self.mirror, f"{source}:refs/heads/{branch}")
         except GitError as error:
             why = one_line(error.said, 400)
             raise NeedsOperatorError(f"git will not move {branch}: {why}") from error

@@ -24,7 +24,7 @@ from nexus.host_sync import poller
 from nexus.intake.tenants import RepositoryRef, bind_tenant, find_tenant
 from nexus.operations.dispatch import perform
 from nexus.operations.requests import Actor
-from nexus.protocol.operations import PAUSE_ALL, Asked, Given, Operation, name_agent_of
+from nexus.protocol.operations import PAUSE_ALL, RESUME_ALL, Asked, Given, Operation, name_agent_of
 from nexus.protocol.responses import ActionResponse
 
 _SAVING_SECONDS = 300
@@ -62,11 +62,16 @@ class LocalBackend:
         self._resources.__exit__(*sys.exc_info())  # the store turns Redis's errors into ours
 
     def call(self, operation: Operation[Asked, Given], request: Asked) -> Given:
-        if operation.scope != "read" and operation is not PAUSE_ALL:
+        if self._needs_registry(operation):
             return perform(operation, self.engine, self.actor, request)
-        # With a broken registry, one can still see what is going on, and stop it.
         engine = Engine(self._settings, build_registry({}), get_catalog(), self._store)
         return perform(operation, engine, self.actor, request)
+
+    def _needs_registry(self, operation: Operation[Asked, Given]) -> bool:
+        """With a broken registry, one can still see what is going on, stop it and let it go on."""
+        if operation is RESUME_ALL:
+            return bool(self._store.account_holds.all())  # whose tickets it retries
+        return operation.scope != "read" and operation is not PAUSE_ALL
 
     def find_tenant(self, repository: NamedRepository, *, for_new_work: bool) -> str:
         """Bind the repository if it is new. To finish its work, first catch up with its host."""

@@ -59,7 +59,7 @@ POINTS = {
     place: [f"{when} {name}" for name in names for when in ("before", "after")]
     for place, names in {
         "folder": [*_EVERYWHERE, "advance_base"],
-        "gitea": [*_EVERYWHERE, *_ON_A_SERVER, "set_status"],
+        "gitea": [*_EVERYWHERE, *_ON_A_SERVER, "set_status", "discussion_read"],
         "goal": _IN_A_GOAL,  # in a folder
     }.items()
 }
