@@ -25,6 +25,8 @@ _PYPI = ("pypi.org", "files.pythonhosted.org")
 _PYTEST = "-m pytest --continue-on-collection-errors --junitxml={report}"
 # pip would ask PyPI about itself even where the project names an index of its own.
 _PIP_INSTALL = "pip install --quiet --disable-pip-version-check"
+# As under `uv run`, a test may start `python` or the project's own command by its name.
+_VENV_PYTHON = "PATH=~/venv/bin:$PATH ~/venv/bin/python"
 _SETS_UP_DJANGO = re.compile(r"DJANGO_SETTINGS_MODULE|--ds\b|settings\.configure\(")
 
 
@@ -147,4 +149,4 @@ def _use_pip(
     installs = [["pip>=25.1"] if needs.groups else [], *(["-r", path] for path in hashed), words]
     commands = (f"~/venv/bin/{_PIP_INSTALL} {shlex.join(each)}" for each in installs if each)
     setup = " && ".join(["python3 -m venv ~/venv", *commands])
-    return _Environment("pip", setup, "~/venv/bin/python")
+    return _Environment("pip", setup, _VENV_PYTHON)

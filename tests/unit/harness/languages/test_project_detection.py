@@ -11,6 +11,7 @@ from harness.languages.project import propose_config
 TEST = {"tests/test_a.py": ""}
 INSTALL = "~/venv/bin/pip install --quiet --disable-pip-version-check"
 PIP = f"python3 -m venv ~/venv && {INSTALL}"
+PYTHON = "PATH=~/venv/bin:$PATH ~/venv/bin/python"
 PYTEST = "-m pytest --continue-on-collection-errors --junitxml={report}"
 JEST = (
     "JEST_JUNIT_CLASSNAME='{filepath}' JEST_JUNIT_REPORT_TEST_SUITE_ERRORS=true "
@@ -60,7 +61,7 @@ def test_python_is_set_up_with_pip_unless_it_names_another_tool(files, setup):
     [project] = found(files)
 
     assert (project.name, project.setup) == ("pytest (pip)", setup)
-    assert (project.check.run, project.check.report) == (f"~/venv/bin/python {PYTEST}", "junit")
+    assert (project.check.run, project.check.report) == (f"{PYTHON} {PYTEST}", "junit")
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from tests.unit.harness.languages.test_project_detection import PYTEST, TEST, found
+from tests.unit.harness.languages.test_project_detection import PYTEST, PYTHON, TEST, found
 
 PACKAGE = {"setup.py": "setup()"}
 CASE = "class A(TestCase):\n    def test_a(self):\n        self.assertTrue(1)\n"
@@ -116,7 +116,7 @@ def test_uv_takes_an_extra_that_the_tests_import_and_adds_a_plugin_that_is_not_l
 def test_pytest_is_told_what_it_needs_to_run_every_test(files, before, after):
     [project] = found(files)
 
-    assert project.check.run == f"{before}~/venv/bin/python {PYTEST}{after}"
+    assert project.check.run == f"{before}{PYTHON} {PYTEST}{after}"
 
 
 @pytest.mark.parametrize(
@@ -139,14 +139,14 @@ def test_django_runs_its_own_tests(files, start):
     [project] = found(DJANGO_TESTS | files)
 
     assert (project.name, project.check.report) == ("Django (pip)", "junit")
-    assert f"/python {start} --noinput " in project.check.run
+    assert f"{PYTHON} {start} --noinput " in project.check.run
     assert project.setup.endswith(" unittest-xml-reporting django")
 
 
 def test_a_script_that_configures_django_itself_is_run_as_it_is():
     [project] = found(DJANGO_TESTS | {"runtests.py": "settings.configure()"})
 
-    assert (project.check.run, project.check.report) == ("~/venv/bin/python runtests.py", "none")
+    assert (project.check.run, project.check.report) == (f"{PYTHON} runtests.py", "none")
 
 
 def test_a_package_whose_lists_do_not_install_falls_back_on_what_its_tests_import():
