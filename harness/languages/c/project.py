@@ -27,6 +27,7 @@ _OTHER_TESTS = re.compile(
     r"(?i)(^|_)(no|disable|skip|without|install|fuzz\w*|perf\w*|bench\w*|slow|long|stress|cuda"
     r"|gpu|network|online|integration|extra|manual|system|valgrind|coverage)_"
 )
+_DEFINES = re.compile(r"set|\w*option")
 _DOWNLOADS = ("fetchcontent_declare", "cpmaddpackage")
 
 
@@ -63,7 +64,11 @@ def _detect_cmake(paths: Collection[str], read: FileReader) -> DetectedProject |
 def _list_test_options(commands: Sequence[Command]) -> list[str]:
     """Switch on the options without which the project builds no tests."""
     options = (c.arguments for c in commands if c.name.endswith("option") and c.arguments)
-    names = (words[0] for words in options if words[2:] != ("ON",))
+    names = [words[0] for words in options if words[2:] != ("ON",)]
+    # A switch need not be declared: `if` may ask for a variable that only the command line sets.
+    given = {c.arguments[0] for c in commands if _DEFINES.fullmatch(c.name) and c.arguments}
+    asked = (word for c in commands if c.name in ("if", "elseif") for word in c.arguments)
+    names += [word for word in asked if word.isupper() and "_" in word and word not in given]
     wanted = (name for name in names if _TEST_OPTION.fullmatch(name))
     return [f"-D{name}=ON" for name in dict.fromkeys(wanted) if not _OTHER_TESTS.search(name)]
 

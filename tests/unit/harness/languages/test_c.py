@@ -205,6 +205,23 @@ def test_cmakes_option_for_tests_is_switched_on_and_an_oddly_named_test_is_decla
     assert (project.check.tests, project.setup) == (("xmltest.cpp",), "")
 
 
+@pytest.mark.parametrize(
+    ("lines", "options"),
+    [
+        ("if(ENABLE_TESTS AND NOT ENABLE_COVERAGE)", ["-DENABLE_TESTS=ON"]),
+        ("if(NOT SKIP_TESTS)", []),
+        ("if(TARGET shop_tests OR TEST a)", []),
+        ("set(WITH_TESTS ${IS_TOP})\nif(WITH_TESTS)", []),
+    ],
+)
+def test_a_switch_for_tests_needs_no_declaration(lines, options):
+    lists = f"{lines}\nadd_test(NAME a COMMAND a)\nendif()"
+
+    [project] = detect({"CMakeLists.txt": lists, "a.c": ""})
+
+    assert [word for word in project.check.run.split() if word.endswith("=ON")] == options
+
+
 def test_what_cmake_downloads_is_fetched_by_setup():
     fetch = "FetchContent_Declare(gtest URL https://code.example.com/gtest.zip)\n"
 
