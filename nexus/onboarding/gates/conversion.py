@@ -12,7 +12,10 @@ from nexus.onboarding.gates.records import Gate, GateKind, LeftOutGate, Objectio
 from nexus.onboarding.gates.tools import Tool, find_tool
 from nexus.onboarding.gates.workflows import MAY_FAIL
 
-_WORDS = r"lint(ers?|ing)?|style|fmt|format(ting)?|types?|typing|type-?check|tsc|vet|qa|spell(ing)?"
+_WORDS = (
+    r"lint(ers?|ing)?|(code[-_]?)?style|fmt|format(ting)?|types?|typing|type-?check|tsc|vet|qa"
+    r"|spell(ing)?"
+)
 # The name of a task whose commands are gates, whatever programs they call.
 _GATE_NAME = re.compile(rf"((test|check|ci|run)[-:_]?)?({_WORDS})([-:_]?(check|ci|all)|[-:_].+)?")
 _REWRITES = re.compile(r"fix|write|watch|staged|gen|build|^(fmt|format)(?!.*(check|ci|verify))")

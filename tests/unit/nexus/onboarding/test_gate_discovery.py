@@ -61,6 +61,7 @@ def hooks(*entries, rev="v1.10", repo="https://example.com/hooks", **top):
         {"Makefile": "S ?= src\nlint: a\na:\n\t@echo Hi\n\t$(B)ruff check $(S)\nB = x/"},
         {"justfile": 'src := "src"\nlint *more:\n    @ruff check {{ src }} {{more}}\n'},
         {"tox.ini": "[testenv:lint]\ncommands =\n    ruff check {posargs:src}"},
+        {"tox.ini": "[testenv:codestyle]\ncommands = ruff check src"},
         {"tox.ini": "[testenv]\ncommands =\n    py: pytest\n    lint: ruff check src"},
         {"tox.toml": "env.qa.commands=[['ruff','check',{replace='posargs',default=['src']}]]"},
         {"noxfile.py": "P = ['src']\n@nox.session\ndef lint(s):\n    s.run('ruff', 'check', *P)"},
