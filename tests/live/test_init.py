@@ -87,16 +87,19 @@ def python():
     return base / "bin", [] if base == Path("/usr") else [str(base)]
 
 
-def test_a_pip_project_is_installed_from_its_tree_and_tested(world, registry, python):
+def test_a_pip_project_is_installed_and_its_tests_find_its_command(world, registry, python):
     registry.add_pytest()
     registry.add_wheels("poetry-core", path=[*map(str, tool("python").glob("lib/*/site-packages"))])
     files = {
         "pyproject.toml": "[project]\nname = 'rates'\nversion = '1'\n[build-system]\n"
         "requires = ['poetry-core']\nbuild-backend = 'poetry.core.masonry.api'\n",
         "requirements.txt": f"--index-url {registry.url}/simple\n",
-        "src/rates/__init__.py": "VAT = 20\n",
+        "src/rates/__init__.py": "VAT = 20\ndef main():\n    print(VAT)\n",
+        "tests/test_command.py": "import subprocess\ndef test_vat():\n"
+        "    assert subprocess.check_output(['vat']) == b'20\\n'\n",
     }
-    start(world, files | PYTHON_TEST, python[0])
+    files["pyproject.toml"] += "[project.scripts]\nvat = 'rates:main'\n"
+    start(world, files, python[0])
 
     assert_works(world, "Found pytest (pip).", registry.host, python[1])
 
@@ -424,6 +427,10 @@ def test_an_existing_file_is_kept_and_tests_that_fail_or_are_skipped_are_named(w
         (
             "[[checks]]\nname = 'a'\nrun = 'true {report}'\nreport = 'junit'",
             "`a` does not work: it gave no usable report: none was written.\n",
+        ),
+        (
+            "[[checks]]\nname = 'a'\nrun = 'echo \"<testsuite/>\" > {report}'\nreport = 'junit'",
+            "The source has tests, and no check runs any of them.\n",
         ),
     ],
 )

@@ -55,7 +55,7 @@ def print_result(check: Check, result: CheckResult) -> None:
     if check.report == "none":
         say(f"`{check.name}` passes. It has no `report`, so OpenFlows sees only its exit status.")
     elif not result.tests:
-        say(f"`{check.name}` works, but found no tests.")
+        say(f"`{check.name}` runs, but found no tests.")
     else:
         counts = f"{pluralise(len(passed), 'test')} passed, {len(failed)} failed"
         say(f"`{check.name}` works: {counts}, {len(skipped)} skipped, in {result.seconds:.1f} s.")

@@ -30,6 +30,7 @@ from nexus.onboarding.summary import TrialResults
 from nexus.onboarding.toolchains import required_programs
 
 _MAX_SETUPS = 6  # an unknown package manager asks for its hosts one after another
+_NONE_RAN = "The source has tests, and no check runs any of them."
 
 
 class AccessDeclinedError(Exception):
@@ -118,6 +119,11 @@ class ConfigTrial:
             )
             raise TrialFailedError("\n".join(outputs), broken)
         census, self_tests = count_tests(trees, results), {}
+        reporting = [check.name for check in config.checks if check.report != "none"]
+        has_tests = census.defined or census.unnamed
+        if reporting and has_tests and not any(results[name].tests for name in reporting):
+            say(_NONE_RAN)
+            raise TrialFailedError(_NONE_RAN, reporting)
         missing = census.describe() if census.lacks_many else ""
         for check in list_test_checks(trees):
             with show_progress(f"Planting a failure in `{check.name}`"):
