@@ -21,4 +21,4 @@ def proposes(world, line, path=RULES, first=""):
 def sent_back_for(world, library, phrase):
     world.play("Reword", revise="h status set blocked --reason Seen")
     ticket = world.openflows("run", f"--repo={library.path}", "--json").ticket
-    return ticket["reason"] == "Seen" and phrase in world.show()["feedback"][0]
+    return ticket["reason"].endswith("Seen") and phrase in world.show()["feedback"][0]

@@ -15,9 +15,10 @@ from tests.live.github.asking import sent
 def test_throttling_is_reported_and_not_waited_out(site, api, seconds, primary, expected):
     number = site.open_issue("Fix")
     site.throttle(seconds, primary=primary)
-    for ask in (api.get_issue, api.get_issue_text, api.close):
+    item = ItemRef.issue(number)
+    for ask, about in (api.get_issue, number), (api.get_issue_text, number), (api.close, item):
         with pytest.raises(UnavailableError, match="rate limit") as raised:
-            ask(number)
+            ask(about)
         assert raised.value.seconds == pytest.approx(expected, rel=0.01)
     assert len(site.requests) == 3
     site.unthrottle()
@@ -29,11 +30,12 @@ def test_a_failed_request_is_an_outage_and_is_sent_once(site, api, how):
     number = site.open_issue("Fix")
     site.fail("POST", "/comments|/graphql", how, times=2)
     site.fail("GET", "/comments", how)
-    for ask in (partial(api.add_comment, body="Hello"), api.get_issue_text, api.list_comments):
+    item, greet = ItemRef.issue(number), partial(api.add_comment, body="Hello")
+    for ask, about in (greet, item), (api.get_issue_text, number), (api.list_comments, item):
         with pytest.raises(UnavailableError):
-            ask(number)
+            ask(about)
     assert len(site.requests) == 3
-    assert len(api.list_comments(ItemRef.issue(number))) == (how == "lose")
+    assert len(api.list_comments(item)) == (how == "lose")
 
 
 def test_a_pull_request_whose_reply_was_lost_can_be_found(site, api):
