@@ -15,7 +15,7 @@ from nexus.features.learning.benchmark.runs import (
 from nexus.features.learning.benchmark.suite_loader import find_suite
 from tests.learning.cast import add_suite, fill, scored
 from tests.operations.board import serving
-from tests.operations.browser import NARROW, WIDE, chromium, page_of, violations
+from tests.operations.browser import NARROW, WIDE, chromium, page_of, press, violations
 from tests.world import Feature, wait_until
 
 
@@ -89,5 +89,5 @@ def test_the_board_charts_the_trend_and_a_lesson_is_decided_there(world):
                 expect(page.locator("#benchmark figure").last).to_contain_text("scripted agents")
         with page_of(browser, board) as page:
             page.goto(f"{board.url}/inbox")
-            page.get_by_role("button", name="Accept the lesson").click()
+            press(page, "Accept the lesson")
             wait_until(lambda: world.show("T-2")["state"] == "accepted", "the decision")

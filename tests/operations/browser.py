@@ -1,10 +1,10 @@
 """Headless Chromium, and axe."""
 
 import os
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import Error, expect, sync_playwright
 
 from tests.programs import program, require
 
@@ -43,3 +43,24 @@ def violations(page):
     page.evaluate(require(_AXE.exists() and _AXE.read_text(), "axe, from `make tools`"))
     found = page.evaluate("axe.run({preload: false})")["violations"]
     return [(one["id"], [node["html"] for node in one["nodes"]][:3]) for one in found]
+
+
+_WATCH_FOR_A_PRESS = """() => {
+    const press = {isTaken: false};
+    addEventListener("click", ({target}) => {
+        press.isTaken = !!target.closest("button") && !target.closest("[aria-disabled=true]");
+    }, {capture: true, once: true});
+    return press;
+}"""
+
+
+def press(page, name, within="main"):
+    """As a person does: once more, if the page moved just then, and so took no notice."""
+    button = page.locator(within).get_by_role("button", name=name, exact=True)
+    while True:
+        watched = button.evaluate_handle(_WATCH_FOR_A_PRESS)
+        button.click()
+        with suppress(Error):  # the press has led to another page
+            if not watched.evaluate("press => press.isTaken"):
+                continue
+        return

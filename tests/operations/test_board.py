@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.operations import overnight
-from tests.operations.browser import NARROW, WIDE, chromium, page_of, violations
+from tests.operations.browser import NARROW, WIDE, chromium, page_of, press, violations
 from tests.world import Feature, propose, put, wait_until
 
 WEEKS = Feature("weeks")
@@ -28,10 +28,6 @@ def browser():
 def page(browser, board):
     with page_of(browser, board) as opened:
         yield opened
-
-
-def press(page, name, within="main"):
-    page.locator(within).get_by_role("button", name=name, exact=True).click()
 
 
 def test_a_ticket_is_watched_from_an_empty_board_and_approved_by_keyboard(world, board, page):

@@ -6,9 +6,10 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.operations.board import serving
-from tests.operations.browser import NARROW, chromium, page_of, violations
-from tests.operations.test_board import press
+from tests.operations.browser import NARROW, chromium, page_of, press, violations
 from tests.world import Feature, put
+
+pytestmark = pytest.mark.live
 
 WEEKS = Feature("weeks")
 

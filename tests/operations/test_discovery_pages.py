@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from tests.operations import midway
 from tests.operations.board import serving
-from tests.operations.browser import NARROW, WIDE, chromium, page_of, violations
+from tests.operations.browser import NARROW, WIDE, chromium, page_of, press, violations
 from tests.operations.midway import HOSTILE
 
 
@@ -28,8 +28,8 @@ def page(browser, board):
         yield opened
 
 
-def press(page, ticket, name):
-    page.locator(f"#decide-{ticket}").get_by_role("button", name=name, exact=True).click()
+def decide(page, ticket, name):
+    press(page, name, f"#decide-{ticket}")
 
 
 def decided(board, ticket):
@@ -81,12 +81,12 @@ def test_it_shows_artifacts_their_graph_and_gates_and_one_is_approved(board, pag
     page.get_by_role("link", name="Discovery T-1").click()
     page.fill("#notes-T-1", "Keep it short.")
     page.once("dialog", lambda dialog: dialog.accept())  # the notes are meant as conditions
-    press(page, "T-1", "Approve")
+    decide(page, "T-1", "Approve")
     says(page, [("#artifact-glossary", "confirmed"), ("#gate-domain", "with conditions")])
     assert page.locator("#to-decide").count() == 0
 
     page.goto(f"{board.url}/tickets/T-3")
-    press(page, "T-3", "Turn the flag on")
+    decide(page, "T-3", "Turn the flag on")
     says(page, [("#heading", "releasing")])
     page.goto(board.url)
     says(page, [(".lane:has(#card-T-3) h3", "Releasing")])
@@ -94,26 +94,26 @@ def test_it_shows_artifacts_their_graph_and_gates_and_one_is_approved(board, pag
 
 def test_the_inbox_takes_answers_and_tells_a_revision_from_a_stop(board, page):
     page.goto(f"{board.url}/inbox")
-    press(page, "T-8", "Answer")
-    press(page, "T-7", "Answer")
-    press(page, "T-1", "Ask for a revision")
+    decide(page, "T-8", "Answer")
+    decide(page, "T-7", "Answer")
+    decide(page, "T-1", "Ask for a revision")
     says(page, [("#decide-T-7", "Pick one first"), ("#decide-T-1", "Say what should change")])
     page.fill("#notes-T-1", "W1: too broad")
-    press(page, "T-1", "Stop")
+    decide(page, "T-1", "Stop")
     says(page, [("#decide-T-1", "Stop takes no notes"), ("#decide-T-8", "Write the answer")])
 
     page.fill("#notes-T-8", "Looks.")
-    press(page, "T-8", "Answer")
+    decide(page, "T-8", "Answer")
     expect(page.locator("#waiting-T-8")).to_have_count(0)
-    press(page, "T-1", "Ask for a revision")
+    decide(page, "T-1", "Ask for a revision")
     expect(page.locator("#waiting-T-1")).to_have_count(0)
     page.goto(f"{board.url}/tickets/T-7")
     page.get_by_role("radio", name="O2").check()
-    press(page, "T-7", "Answer")
+    decide(page, "T-7", "Answer")
     says(page, [("#decisions", "answered: O2")])
     page.goto(f"{board.url}/tickets/T-3")
     page.once("dialog", lambda dialog: dialog.accept())
-    press(page, "T-3", "Leave it off")
+    decide(page, "T-3", "Leave it off")
     says(page, [("#heading", "unreleased")])
 
     assert decided(board, "T-1") == [("reject", "W1: too broad")]
@@ -146,6 +146,6 @@ def test_its_tickets_make_sense_and_pass_axe_and_it_can_be_stopped(browser, boar
 
     page.goto(f"{board.url}/tickets/T-1")
     page.once("dialog", lambda dialog: dialog.accept())
-    press(page, "T-1", "Stop")
+    decide(page, "T-1", "Stop")
     expect(page.get_by_role("button", name="Retry")).to_be_visible()
     assert decided(board, "T-1") == [("reject", "")]

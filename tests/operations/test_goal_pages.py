@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.operations.board import API, serving
-from tests.operations.browser import NARROW, WIDE, chromium, page_of, violations
+from tests.operations.browser import NARROW, WIDE, chromium, page_of, press, violations
 from tests.product import PLAN, Product, graph, node, observe, opinion
 
 HOSTILE = "<img src=x onerror=hacked=1>"
@@ -32,7 +32,7 @@ def test_its_plan_is_approved_and_its_graph_scores_and_pictures_are_drawn(world)
         with page_of(browser, board) as page:
             page.goto(f"{board.url}/tickets/T-1")
             expect(page.locator("#plan")).to_contain_text("for at most $50.00")
-            page.get_by_role("button", name="Approve the plan").click()
+            press(page, "Approve the plan")
             expect(page.locator("#node-T-3")).to_contain_text("blocked")
             first, second = (page.locator(f"#node-T-{n}").bounding_box() for n in (2, 3))
             assert first["x"] + first["width"] < second["x"]
