@@ -59,6 +59,7 @@ def press(page, name, within="main"):
     button = page.locator(within).get_by_role("button", name=name, exact=True)
     while True:
         watched = button.evaluate_handle(_WATCH_FOR_A_PRESS)
+        page.wait_for_load_state()  # the page's scripts are what sends a form
         button.click()
         with suppress(Error):  # the press has led to another page
             if not watched.evaluate("press => press.isTaken"):

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from tests.operations.board import serving
 from tests.operations.browser import NARROW, chromium, page_of, press, violations
-from tests.world import Feature, put
+from tests.world import Feature, put, wait_until
 
 pytestmark = pytest.mark.live
 
@@ -38,6 +38,7 @@ def test_a_ticket_is_started_steered_and_found_again(world):
     with serving(world) as board, chromium() as browser, page_of(browser, board) as page:
         page.get_by_role("link", name="Start work").click()
         page.get_by_label("What should change?").fill("weeks\nAs in 2w.")
+        page.wait_for_load_state()
         page.reload()
         page.locator("#ticket-budget").fill("2.5")
         press(page, "Start the ticket")
@@ -134,3 +135,19 @@ def test_notes_on_lines_reach_forge_and_the_next_round_shows_what_changed(world,
     expect(page.locator("#round-1 li", has_text="AC1").first).to_be_visible()
     expect(page.locator("#last-read")).to_be_empty()
     check_wide_and_narrow(page)
+
+
+def test_what_is_typed_before_the_scripts_have_loaded_is_kept(world, board, page):
+    world.openflows("tenant", "add", "repo")
+    held, task = [], page.get_by_label("What should change?")
+    page.route("**/board.js", lambda route: held.append(route), times=1)
+    with page.expect_request("**/board.js"):
+        page.goto(f"{board.url}/new", wait_until="commit")
+    task.fill("weeks")
+
+    wait_until(lambda: page.title() and held, "the request for the script")
+    held[0].continue_()
+    page.wait_for_load_state()
+    page.reload()
+
+    expect(task).to_have_value("weeks")

@@ -55,6 +55,8 @@ function showUnsent() {
 export function showDrafts() {
   for (const field of all("[data-draft]")) {
     if (!restored.has(field)) {
+      // It may have been typed before the scripts had loaded.
+      if (field.value && field.value !== field.defaultValue) writeDraft(field.dataset.draft, field.value);
       field.value ||= readDraft(field.dataset.draft);
       if (field.value) field.closest("details")?.setAttribute("open", "");
     }

@@ -14,6 +14,7 @@ const unanswered = new Set();
 const forms = () => all("form.decision");
 const placeOf = (form) => `${form.dataset.version} ${Math.round(form.getBoundingClientRect().top + scrollY)}`;
 const isHeld = (form) => [...unsettled].some((one) => one.form === form);
+const markHeld = (form) => form.setAttribute("aria-disabled", isHeld(form));
 
 // For each ticket, this tab remembers the version that its reader is known to have seen.
 const markSeen = (form) => sessionStorage.setItem(form.id, form.dataset.version);
@@ -33,12 +34,11 @@ function warnOfChanges() {
 
 async function hold(form, until) {
   const mine = { form };
-  const mark = () => form.setAttribute("aria-disabled", isHeld(form));
   unsettled.add(mine);
-  mark();
+  markHeld(form);
   await until;
   unsettled.delete(mine);
-  mark();
+  markHeld(form);
 }
 
 // A click that was meant for one ticket must not land on the next, which has slid under it.
@@ -48,6 +48,7 @@ export function guardForms(update) {
   warnOfChanges();
   for (const form of forms()) {
     if (before.get(form) !== placeOf(form)) hold(form, sleep(SETTLE_MS));
+    else if (isHeld(form)) markHeld(form); // the update has taken its mark away
   }
 }
 
