@@ -47,7 +47,21 @@ class GoalPresenter(TicketPresenter):
             terminal.print_section(title, "\n".join(lines))
 
     def print_progress(self, report: GoalProgressReport) -> None:
-        print_progress(report)
+        if report.graph:
+            terminal.print_heading("Tickets")
+            _print_graph_and_rounds(report)
+        if report.rounds:
+            latest = report.rounds[-1]
+            checks = (f"{'passes' if c.passes else 'FAILS '}  {c.name}" for c in report.checks)
+            terminal.print_section(f"Hard checks at {latest.commit[:10]}", "\n".join(checks))
+            lines = (
+                f"{c.result:<10}  {c.id}: {c.text}{' (carried over)' if c.carried else ''}"
+                for c in report.criteria
+            )
+            terminal.print_section("Criteria", "\n".join(lines))
+            terminal.print_section("The supervisor's notes", latest.supervisor)
+            terminal.print_section("The critic's notes", latest.critic)
+            terminal.print_section("Why the gate stayed shut", "\n".join(latest.objections))
 
     def list_facts(self, report: GoalProgressReport) -> list[str]:
         return [f"on `{report.branch}`"] if report.branch else []
@@ -63,24 +77,6 @@ def _print_status(store: SharedStore, tickets: Sequence[Ticket]) -> None:
         if earlier := len(report.graph[:-_ROWS_IN_STATUS]):
             terminal.say(f"  {pluralise(earlier, 'earlier ticket')}: see `openflows show {name}`.")
         _print_graph_and_rounds(report.replace(graph=report.graph[-_ROWS_IN_STATUS:]))
-
-
-def print_progress(report: GoalProgressReport) -> None:
-    if report.graph:
-        terminal.print_heading("Tickets")
-        _print_graph_and_rounds(report)
-    if report.rounds:
-        latest = report.rounds[-1]
-        checks = (f"{'passes' if c.passes else 'FAILS '}  {c.name}" for c in report.checks)
-        terminal.print_section(f"Hard checks at {latest.commit[:10]}", "\n".join(checks))
-        lines = (
-            f"{c.result:<10}  {c.id}: {c.text}{' (carried over)' if c.carried else ''}"
-            for c in report.criteria
-        )
-        terminal.print_section("Criteria", "\n".join(lines))
-        terminal.print_section("The supervisor's notes", latest.supervisor)
-        terminal.print_section("The critic's notes", latest.critic)
-        terminal.print_section("Why the gate stayed shut", "\n".join(latest.objections))
 
 
 def _print_graph_and_rounds(report: GoalProgressReport) -> None:
