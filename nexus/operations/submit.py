@@ -71,17 +71,22 @@ def _require_scope(engine: Engine, actor: Actor, request: SubmitRequest) -> None
     if actor.has("decide"):
         return
     registry = engine.registry
-    if request.merge:
-        actor.require("decide", "--merge")
+    require_scope_for_options(actor, request.merge, request.budget_usd, registry.limits.ticket_usd)
     if request.pr:
         actor.require("decide", "--pr, which pushes to somebody else's branch,")
-    if (request.budget_usd or 0) > (cap := registry.limits.ticket_usd):
-        actor.require("decide", f"A budget above ${cap:.2f}")
     if request.model is not None:
         agent = registry.agents["forge"]
         chosen, own = map(RUNTIMES[agent.runtime].resolve_model, (request.model, agent.model))
         if chosen != own and not PriceList(registry.prices).is_cheaper_sibling(chosen, own):
             actor.require("decide", f"A model that may cost more than {agent.model}")
+
+
+def require_scope_for_options(actor: Actor, merges: bool, budget: float | None, cap: float) -> None:
+    """For any kind of new work. `cap` is the operator's default budget for that kind."""
+    if merges:
+        actor.require("decide", "--merge")
+    if (budget or 0) > cap:
+        actor.require("decide", f"A budget above ${cap:.2f}")
 
 
 def fix_key(act: str) -> str:

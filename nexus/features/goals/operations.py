@@ -7,7 +7,7 @@ from nexus.features.goals.protocol import BuildRequest, GoalOptions, GoalRespons
 from nexus.features.goals.state import CRITIQUE
 from nexus.intake.tenants import TenantBinding
 from nexus.operations.requests import Actor
-from nexus.operations.submit import open_tenant
+from nexus.operations.submit import open_tenant, require_scope_for_options
 from nexus.protocol.requests import TicketRef
 from nexus.protocol.responses import SubmitResponse
 from nexus.protocol.tasks import TaskText, parse_task
@@ -40,10 +40,8 @@ def get_goal(engine: Engine, _: Actor, request: TicketRef) -> GoalResponse:
 def _prepare(
     engine: Engine, actor: Actor, options: GoalOptions, task: TaskText, base: str = ""
 ) -> tuple[TenantBinding, GoalRequest]:
-    if options.merge:
-        actor.require("decide", "--merge")
-    if (options.budget_usd or 0) > (cap := engine.registry.limits.goal_usd):
-        actor.require("decide", f"A budget above ${cap:.2f}")
+    cap = engine.registry.limits.goal_usd
+    require_scope_for_options(actor, options.merge, options.budget_usd, cap)
     tenant = engine.store.tenants.get(options.tenant)
     binding = TenantBinding(*open_tenant(engine, tenant, base, may_be_empty=True), notices=[])
     return binding, GoalRequest(task, actor.name, options.budget_usd, options.merge)
