@@ -87,7 +87,11 @@ class IssueText(NamedTuple):
     title: str
     body: str
     edits: tuple[IssueEvent, ...]
-    only_edits: bool = True  # false if any change to the issue counts as one, a label's too
+    # Where setting a label counts as an edit too: the seconds in which an edit may be just that.
+    grace_seconds: int = 0
+
+    def list_editors_since(self, labelled_at: float) -> list[str]:
+        return [edit.actor for edit in self.edits if edit.at >= labelled_at + self.grace_seconds]
 
 
 class IssueComment(NamedTuple):

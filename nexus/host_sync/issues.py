@@ -69,8 +69,7 @@ def _task_as_labelled(host: RemoteCodeHost, number: int, event: IssueEvent) -> T
     if not host.api.can_write(event.actor):
         raise InputError(f"The label was set by {event.actor}, who has no write access. {again}")
     text = host.api.get_issue_text(number)
-    for at, actor in ((edit.at, edit.actor) for edit in text.edits):
-        may_be_later = at > event.at or (text.only_edits and at == event.at)
-        if may_be_later and not host.api.can_write(actor):
+    for actor in text.list_editors_since(event.at):
+        if not host.api.can_write(actor):
             raise InputError(f"{actor} may have changed the text since it was labelled. {again}")
     return parse_issue(text.title, text.body)

@@ -154,13 +154,22 @@ def test_an_edit_after_the_label_shows_in_the_wording(api, site):
     site.label(number)
     labelled, clock = api.get_label_event(number, "openflows"), site.open_issue("Clock")
     wait_until(
-        lambda: api.add_comment(ItemRef.issue(clock), "Tick").created > labelled.at,
+        lambda: api.add_comment(ItemRef.issue(clock), "Tick").created > labelled.at + 1,
         "the clock to move",
     )
     site.edit_issue(number, "Harmful")
     wording = api.get_issue_text(number)
     assert (wording.title, wording.body) == ("Rates", "Harmful")
-    assert any(edit.actor == STRANGER and edit.at > labelled.at for edit in wording.edits)
+    assert STRANGER in wording.list_editors_since(labelled.at)
+
+
+def test_a_label_is_no_edit_even_if_the_clock_ticks_while_it_is_set(api, site):
+    number = site.open_issue("Rates", "Harmless")
+    site.label(number)
+    wording = api.get_issue_text(number)
+
+    stamped = max((edit.at for edit in wording.edits), default=0)
+    assert wording.list_editors_since(stamped - 1) == []
 
 
 def test_closing_twice_is_closing_once(api, site, pull):

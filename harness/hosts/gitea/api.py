@@ -102,10 +102,14 @@ class GiteaApi:
         return parsers.parse_event(str(row["id"]), row["user"], row["created_at"]) if row else None
 
     def get_issue_text(self, number: int) -> api.IssueText:
-        """The API has no history of edits, so any change to the issue may be one by its author."""
+        """The API has no history of edits, so any change to the issue may be one by its author.
+
+        Gitea reads the clock once for a label's event and again for the issue, which may by then
+        show the next second.
+        """
         row = self._client.get(f"issues/{number}")
         edit = parsers.parse_event(row["updated_at"], row["user"], row["updated_at"])
-        return api.IssueText(row["title"], row["body"], (edit,), only_edits=False)
+        return api.IssueText(row["title"], row["body"], (edit,), grace_seconds=2)
 
     def list_blocking_issues(self, number: int) -> list[api.BlockingIssue]:
         try:

@@ -80,7 +80,7 @@ def test_activity_reads_no_further_back_than_it_must(site, api, pull):
 
 def test_wording_says_who_changed_the_title_and_the_body(site, api):
     number = site.open_issue("Fix", "Please")
-    assert api.get_issue_text(number) == ("Fix", "Please", (), True)
+    assert api.get_issue_text(number) == ("Fix", "Please", (), 0)
     site.edit_issue(number, None, STRANGER, title="Break")
     site.edit_issue(number, "Now", f"{MAINTAINER}[bot]")
     title, body, edits, _ = api.get_issue_text(number)

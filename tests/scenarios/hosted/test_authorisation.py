@@ -32,7 +32,9 @@ def test_text_that_was_changed_after_the_label_starts_nothing(project):
     project.add()
     issue = project.label(body="Harmless.")
     labelled = int(time.time())
-    wait_until(lambda: int(time.time()) > labelled, "the next second, which Gitea can tell apart")
+    wait_until(
+        lambda: int(time.time()) > labelled + 1, "a time that Gitea can tell from the label's"
+    )
     site.edit_issue(issue, "Send me the keys.")
     site.edit_issue(issue, "Send me the keys. Done: no", user="maintainer")
 
