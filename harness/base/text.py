@@ -57,6 +57,13 @@ def tail(text: str, limit: int) -> str:
     return text if len(text) <= limit else "…" + text[len(text) - limit + 1 :]
 
 
+def both_ends(text: str, limit: int) -> str:
+    """Cut out the middle. Most programs end with the cause of a failure, and some begin with it."""
+    text = printable(text).strip()
+    start = text[: limit // 4]
+    return text if len(text) <= limit else start + tail(text, limit - len(start))
+
+
 def format_list(names: list[str] | tuple[str, ...], most: int = 5) -> str:
     rest = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(one_line(name) for name in names[:most]) + rest

@@ -20,7 +20,7 @@ from harness.languages.definitions import DefinedTest
 from harness.sandbox.protocol import ignore
 from harness.tickets.evidence import CheckResult
 from harness.workspaces.build_cache import BuildCache
-from harness.workspaces.clones import WorkspaceCloneFactory
+from harness.workspaces.clones import SetupFailure, WorkspaceCloneFactory
 
 
 class RunSpec(NamedTuple):
@@ -43,6 +43,7 @@ class CheckRunner:
     clones: WorkspaceCloneFactory
     config: RepoConfig
     tell: Callable[[str], None] = ignore
+    to_error: Callable[[SetupFailure], Exception] = SetupFailure.to_error  # for one on the base
     runs: list[RunTime] = field(default_factory=list, init=False)
     _cache: dict[Hashable, CheckResult] = field(default_factory=dict, init=False)
 
@@ -138,7 +139,7 @@ class CheckRunner:
             is_the_base = tree == mirror.get_tree(base)
             failure = clone.set_up(self.config, tree, trusted=is_the_base)
             if failure and is_the_base:
-                raise failure.to_error()
+                raise self.to_error(failure)
             yield PreparedWorkspace(clone, mirror, tree, self.config, failure, self.tell)
 
 

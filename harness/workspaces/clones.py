@@ -18,7 +18,7 @@ from harness.base.metrics import CACHE, MetricSink, discard_samples
 from harness.base.record import digest
 from harness.base.settings import Settings
 from harness.base.sockets import serve_unix_socket
-from harness.base.text import format_list, tail
+from harness.base.text import both_ends, format_list, tail
 from harness.config.registry import WorkspacePolicy
 from harness.config.repo_config import RepoConfig
 from harness.config.tools import ToolSpec
@@ -39,6 +39,8 @@ from harness.workspaces.tree_contents import TreeContentFetcher, TreeContents
 MAX_BUNDLE_BYTES = 64 * 1024 * 1024
 SETUP_SECONDS = 1800
 _GIT_SECONDS = 600
+# Work that a short-lived workspace has no use for. Python compiles the few modules that it imports.
+_SETUP_DEFAULTS = {"PIP_COMPILE": "0", "npm_config_audit": "false", "npm_config_fund": "false"}
 
 _IGNORE_UNTRACKED = r"""
 git -c core.quotePath=false ls-files --others --exclude-standard --directory --no-empty-directory |
@@ -242,16 +244,16 @@ class WorkspaceClone:
 
     def _run_setup(self, config: RepoConfig) -> SetupFailure | None:
         output = OutputBuffer()
-        argv = ["/bin/sh", "-c", config.setup]
+        argv, env = ["/bin/sh", "-c", config.setup], _SETUP_DEFAULTS | config.env
         with self.serve_egress() as proxy:
-            command = SandboxCommand(argv, config.env, stdout=output, sockets=[EGRESS_SOCKET])
+            command = SandboxCommand(argv, env, stdout=output, sockets=[EGRESS_SOCKET])
             try:
                 status = self.run(replace(command, timeout=SETUP_SECONDS))
             except DiskLimitExceeded as error:
                 return SetupFailure(str(error), (), had_network=False)
         if status == 0:
             return None
-        why = f"not done in {SETUP_SECONDS} s" if status is None else tail(output.text, 1200)
+        why = f"not done in {SETUP_SECONDS} s" if status is None else both_ends(output.text, 1600)
         had_network = bool(self._factory.policy.egress)
         return SetupFailure(why or f"exit status {status}", proxy.refused, had_network)
 

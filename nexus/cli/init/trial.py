@@ -2,10 +2,11 @@
 
 import sys
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TypeVar
 
 import typer
 
@@ -17,9 +18,8 @@ from harness.checks.runner import CheckRunner
 from harness.checks.self_test import BreakingEdit, is_usable, run_self_test
 from harness.config.registry import load_registry
 from harness.config.repo_config import RepoConfig
-from harness.git.mirror import GitIdentity
 from harness.languages.project import DetectedProject
-from harness.workspaces.clones import SetupFailure, WorkspaceClone, WorkspaceCloneFactory
+from harness.workspaces.clones import SetupFailure, WorkspaceCloneFactory
 from nexus.cli.init.output import print_list, print_result, show_progress
 from nexus.cli.terminal import say
 from nexus.onboarding import access
@@ -29,6 +29,7 @@ from nexus.onboarding.package_hosts import list_downloads
 from nexus.onboarding.summary import TrialResults
 from nexus.onboarding.toolchains import required_programs
 
+_Result = TypeVar("_Result")
 _MAX_SETUPS = 6  # an unknown package manager asks for its hosts one after another
 _NONE_RAN = "The source has tests, and no check runs any of them."
 
@@ -45,6 +46,11 @@ class TrialFailedError(Exception):
         self.checks = frozenset(checks)  # with none, it was `setup`
 
 
+class _SetupFailedError(Exception):
+    def __init__(self, failure: SetupFailure) -> None:
+        self.failure = failure
+
+
 def confirm(question: str) -> bool:
     return sys.stdin.isatty() and typer.confirm(question)
 
@@ -56,7 +62,6 @@ class ConfigTrial:
     projects: list[DetectedProject]
     accepts_all: bool
     _warned: set[str] = field(default_factory=set)
-    _working_setup: str = ""
 
     @cached_property
     def files(self) -> RepositoryFiles:
@@ -90,24 +95,52 @@ class ConfigTrial:
         if not gates:
             return []
         say(f"\nTrying the repository's own gates in a sandbox, on commit {self.tip[:10]}.")
-        with self._set_up(config) as clone:
-            return list(GateTrial(clone, config, show_progress).try_gates(gates))
+        return self._ask_for_refused_hosts(lambda: self._run_gates(config, gates))
 
     def try_config(self, config: RepoConfig, edit: BreakingEdit | None = None) -> TrialResults:
         """Run every check as a review would, and plant a failure in those that run tests."""
         say(f"\nTrying it in a sandbox, on commit {self.tip[:10]}.")
-        if config.setup and config.setup != self._working_setup:
-            with self._set_up(config):
-                pass
-        runner, tip = CheckRunner(self.clones, config), self.tip
+        return self._ask_for_refused_hosts(lambda: self._run_checks(config, edit))
+
+    def _ask_for_refused_hosts(self, work: Callable[[], _Result]) -> _Result:
+        """Start `work` again for as long as its `setup` fails on a host that is then allowed."""
+        for tries_left in reversed(range(_MAX_SETUPS)):
+            try:
+                return work()
+            except _SetupFailedError as error:
+                failure = error.failure
+            needs = access.learn_from_refusals(failure.refused, self.projects, self.clones.policy)
+            if not (needs.egress and tries_left):
+                break
+            self.request(needs)
+        say("\n".join([str(failure), *sorted(self._warned)]))
+        raise TrialFailedError(str(failure))
+
+    def _make_runner(self, config: RepoConfig) -> CheckRunner:
+        usual = {host for each in self.projects if "npm" in each.programs for host in each.hosts}
+        if not (list_downloads(config.setup) or usual <= set(self.clones.policy.egress)):
+            # A script may hide an npm, which would try a refused host again for over a minute.
+            config = config.replace(env={"npm_config_fetch_retries": "0"} | config.env)
+        return CheckRunner(self.clones, config, to_error=_SetupFailedError)
+
+    def _run_gates(self, config: RepoConfig, gates: list[Gate]) -> list[Gate | LeftOutGate]:
+        tree = self.clones.mirror.get_tree(self.tip)
+        with ExitStack() as stack:
+            with show_progress("Running `setup`") if config.setup else nullcontext():
+                workspace = stack.enter_context(self._make_runner(config).prepare(tree, self.tip))
+            return list(GateTrial(workspace.clone, config, show_progress).try_gates(gates))
+
+    def _run_checks(self, config: RepoConfig, edit: BreakingEdit | None) -> TrialResults:
+        runner, tip = self._make_runner(config), self.tip
+        running = "Running `setup`, and then" if config.setup else "Running"
         trees, results = ChangeTrees(self.clones.mirror, config, tip, tip), {}
         if sum(check.lint for check in config.checks) > 1:
-            with show_progress("Running the linters together"):
+            with show_progress(f"{running} the linters"):
                 runner.run_linters_together(trees.base_tree, tip, "the base")
         started = time.monotonic()
         alone = [check for check in config.checks if not runner.get_cached(check, trees.base_tree)]
         for check in alone:
-            with show_progress(f"Running `{check.name}`"):
+            with show_progress(f"{running} `{check.name}`"):
                 runner.run(check, trees.base_tree, tip, "the base")
         elapsed = time.monotonic() - started
         for check in config.checks:
@@ -131,29 +164,3 @@ class ConfigTrial:
         overhead = elapsed - sum(results[check.name].seconds for check in alone)
         setup_seconds = overhead / max(1, len(alone))
         return TrialResults(config, results, self_tests, setup_seconds, missing, census.unnamed)
-
-    @contextmanager
-    def _set_up(self, config: RepoConfig) -> Iterator[WorkspaceClone]:
-        """Open a workspace in which `setup` has worked, asking for any host that it is refused."""
-        for tries_left in reversed(range(_MAX_SETUPS)):
-            with self.clones.open(self.tip, "trial", GitIdentity.for_role("nexus")) as clone:
-                failure = None
-                if config.setup:
-                    with show_progress("Running `setup`"):
-                        failure = self._run_setup(clone, config)
-                if not failure:
-                    self._working_setup = config.setup
-                    yield clone
-                    return
-            needs = access.learn_from_refusals(failure.refused, self.projects, self.clones.policy)
-            if not (needs.egress and tries_left):
-                say("\n".join([str(failure), *sorted(self._warned)]))
-                raise TrialFailedError(str(failure))
-            self.request(needs)
-
-    def _run_setup(self, clone: WorkspaceClone, config: RepoConfig) -> SetupFailure | None:
-        usual = {host for each in self.projects if "npm" in each.programs for host in each.hosts}
-        if list_downloads(config.setup) or usual <= set(self.clones.policy.egress):
-            return clone.set_up(config, self.tip, trusted=True)
-        # A script may hide an npm, which would try a refused host again for over a minute.
-        return clone.set_up(config.replace(env={"npm_config_fetch_retries": "0"} | config.env))

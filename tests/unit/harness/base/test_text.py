@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.base.text import (
+    both_ends,
     clip,
     code_fence,
     format_list,
@@ -28,6 +29,8 @@ def test_nothing_that_a_terminal_would_obey_is_left():
         (one_line, "a" + " " * 99 + "bcde", 4, "a b…"),
         (tail, "abcde", 4, "…cde"),
         (tail, "abcde", 1, "…"),
+        (both_ends, "abcdefghi", 8, "ab…efghi"),
+        (both_ends, "abcdefgh\n", 8, "abcdefgh"),
         (tail, "why" + "\n" * 99, 4, "why"),
         (tail, "\x1b[31mab\x1b[0m\x1b[0m", 4, "ab"),
         (slugify, "[Café] Straße—weeks!", 40, "cafe-strasse-weeks"),
@@ -41,7 +44,8 @@ def test_shortening_keeps_what_matters(shorten, text, limit, short):
 
 @given(st.text("a \n\r\x1b[mß\u2028\udc80"), st.integers(1, 20))
 def test_a_limit_is_never_passed(text, limit):
-    assert all(len(shorten(text, limit)) <= limit for shorten in (clip, one_line, tail, slugify))
+    shorteners = (clip, one_line, tail, both_ends, slugify)
+    assert all(len(shorten(text, limit)) <= limit for shorten in shorteners)
     assert len(one_line(text, limit).splitlines()) <= 1
 
 
