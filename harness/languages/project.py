@@ -2,12 +2,15 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
+from pathlib import PurePosixPath
 from typing import Any
 
 from harness.base.errors import InputError
+from harness.base.text import numbered_names, slugify
 from harness.config.egress import parse_egress_rule
 from harness.config.parsing import parse_toml
 from harness.config.repo_config import Check, RepoConfig
@@ -47,6 +50,17 @@ def propose_config(projects: list[DetectedProject]) -> RepoConfig:
         checks = [checks[0].replace(name="tests")]
     setup = " && ".join(project.setup for project in projects if project.setup)
     return RepoConfig(setup=setup, protected=(".github/**",), checks=tuple(checks))
+
+
+def name_apart(check: Check, others: Collection[Check]) -> Check:
+    """If one of `others` has its name, add the first word by which its command differs."""
+    if not (twin := next((other for other in others if other.name == check.name), None)):
+        return check
+    own, theirs = (re.findall(r"[^\s=]+", f"{each.cwd} {each.run}") for each in (check, twin))
+    words = (slugify(PurePosixPath(word).stem, 20) for word in own if word not in theirs)
+    stem = "-".join([check.name, *islice((word for word in words if word not in check.name), 1)])
+    taken = {other.name for other in others}
+    return check.replace(name=next(name for name in numbered_names(stem) if name not in taken))
 
 
 def read_manifest(read: FileReader, path: str) -> dict[str, Any]:

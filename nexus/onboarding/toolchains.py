@@ -16,7 +16,10 @@ from harness.languages.project import DetectedProject
 from harness.sandbox.providers.bubblewrap_sandbox import is_always_shown
 from harness.workspaces.clones import WorkspaceCloneFactory
 
-_VERSION_FILES = ("rust-toolchain", "rust-toolchain.toml", ".tool-versions", ".*-version")
+_VERSION_FILES = (
+    *("rust-toolchain", "rust-toolchain.toml", ".tool-versions", ".*-version"),
+    *("*mise*.toml", "*mise/config.toml", ".config/mise*.toml", ".config/mise/*.toml"),
+)
 
 
 def required_programs(projects: list[DetectedProject], config: RepoConfig) -> tuple[str, ...]:

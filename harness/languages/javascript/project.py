@@ -20,7 +20,13 @@ from harness.languages.javascript.reporters import (
     find_runner_call,
 )
 from harness.languages.javascript.scripts import ScriptExpander, Step
-from harness.languages.project import DetectedProject, FileReader, get_table, read_manifest
+from harness.languages.project import (
+    DetectedProject,
+    FileReader,
+    get_table,
+    name_apart,
+    read_manifest,
+)
 
 MAX_CHECKS = 4
 _OTHER_TEST_SCRIPTS = ("test:unit", "unit", "tests", "test:ci", "test:run")
@@ -116,7 +122,9 @@ class _NodeProject:
         if any(check.name == "jest" for check in checks) and "jest-junit" not in self._packages:
             setup.append(render_npm_install(JEST_JUNIT, self.read))
             programs = tuple(dict.fromkeys([*programs, "npm"]))
-        others = [c.replace(name=f"{c.name}-{n}") for n, c in enumerate(checks[1:], 2)]
+        others: list[Check] = []
+        for check in checks[1:]:
+            others.append(name_apart(check, [checks[0], *others]))
         return DetectedProject(
             name,
             " && ".join(filter(None, setup)),

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from harness.base.text import numbered_names, one_line
+from harness.base.text import one_line
 from harness.config.repo_config import RepoConfig
+from harness.languages.project import name_apart
 from nexus.onboarding.gates.conversion import convert, identify, is_gate_name
 from nexus.onboarding.gates.expansion import TASK_READERS, FoundCommand, ScriptExpander
 from nexus.onboarding.gates.installing import ToolInstaller
@@ -100,8 +101,8 @@ def _ships(found: FoundCommand) -> bool:
 
 
 def _name_apart(gates: list[Gate], config: RepoConfig) -> list[Gate]:
-    used, named = {check.name for check in config.checks}, []
+    named: list[Gate] = []
     for gate in gates:
-        used.add(name := next(n for n in numbered_names(gate.check.name) if n not in used))
-        named.append(replace(gate, check=gate.check.replace(name=name)))
+        others = [*config.checks, *(each.check for each in named)]
+        named.append(replace(gate, check=name_apart(gate.check, others)))
     return named

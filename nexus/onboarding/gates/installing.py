@@ -142,7 +142,8 @@ class ToolInstaller:
         others = (self._list_locked(get_name(r)) or [r] for r in beside if get_name(r) != name)
         packages = tuple(dict.fromkeys([package, *(each[0] for each in others)]))
         remark = "" if is_pinned(package) else _UNPINNED
-        if tool.imports_the_project and not script.is_isolated and (shared := self._environment):
+        shared = self._find_environment(tool)
+        if tool.imports_the_project and not script.is_isolated and shared:
             install, prefix = shared
             steps = (InstallStep(install, packages),)
             return ToolInstallation(f"{prefix}{tool.program}", steps, remark=remark)
@@ -170,16 +171,18 @@ class ToolInstaller:
         create = InstallStep(f"python3 -m venv {_FOLDER}")
         return create, InstallStep(f"{_FOLDER}/bin/{_PIP}", packages)
 
-    @property
-    def _environment(self) -> tuple[str, str] | None:
-        """How to install into the project's own environment, and what goes before its programs."""
+    def _find_environment(self, tool: Tool) -> tuple[str, str] | None:
+        """How to install into the project's own environment, and what goes before the tool."""
         uv, poetry = self._spell("uv"), self._spell("poetry")
         if "uv sync" in self.setup:
             return f"{uv} pip install --quiet", f"{uv} run --no-sync "
         if "poetry install" in self.setup:
             return f"{poetry} run {_PIP}", f"{poetry} run "
-        found = re.search(r"-m venv ([\w~./-]+)", self.setup)
-        return (f"{found[1]}/bin/{_PIP}", f"{found[1]}/bin/") if found else None
+        if not (found := re.search(r"-m venv ([\w~./-]+)", self.setup)):
+            return None
+        venv = re.sub("^~", "$HOME", found[1])
+        activate = f"env VIRTUAL_ENV={venv} PATH={venv}/bin:$PATH "
+        return f"{found[1]}/bin/{_PIP}", activate if tool.is_native else f"{found[1]}/bin/"
 
     def _list_locked(self, name: str) -> list[str]:
         return [f"{name}=={self._locked[name]}"] if self._locked.get(name) else []

@@ -9,11 +9,12 @@ from typing import Any
 from harness.languages.project import get_table, list_strings, read_manifest
 from nexus.onboarding.documents import get_list, parse_ini
 from nexus.onboarding.gates.records import RepositoryFiles
-from nexus.onboarding.gates.requirements import join_options
+from nexus.onboarding.gates.requirements import join_options, list_members
 from nexus.onboarding.gates.tasks import Task
 
 _NOXFILE = "noxfile.py"
 _UNKNOWN = "${UNKNOWN}"
+_TOX_LISTS = ("deps", "dependency_groups", "extras")
 _SUBSTITUTIONS = (
     (r"\{posargs(?::([^{}]*))?\}", r"\1"),
     (r"\{(toxinidir|tox_root)\}", "."),
@@ -37,7 +38,8 @@ def read_tox_environments(files: RepositoryFiles, cwd: str) -> dict[str, Task]:
         own = get_table(tox, "env", name)
         commands = (c for c in get_list(own.get("commands")) if isinstance(c, list))
         steps = (" ".join(word for part in c for word in _render_part(part)) for c in commands)
-        tasks[name] = Task(path, tuple(steps), tuple(list_strings(own.get("deps"))))
+        deps, groups, extras = (list_strings(own.get(key)) for key in _TOX_LISTS)
+        tasks[name] = Task(path, tuple(steps), (*deps, *list_members(files, groups, extras)))
     return tasks
 
 
@@ -62,11 +64,13 @@ def _read_tox_ini(files: RepositoryFiles) -> dict[str, Task]:
         return [_substitute(line.strip()) for line in text.splitlines() if line.strip()]
 
     def read_task(section: str, name: str) -> Task:
-        commands, deps = (_select(read_lines(section, key), name) for key in ("commands", "deps"))
+        commands = _select(read_lines(section, "commands"), name)
         steps = (f"{c[1:]} || true" if c.startswith("-") else c for c in commands)
-        return Task(
-            "tox.ini", tuple(steps), tuple(deps or _select(read_lines("testenv", "deps"), name))
+        deps, groups, extras = (
+            _select(read_lines(section, key), name) or _select(read_lines("testenv", key), name)
+            for key in _TOX_LISTS
         )
+        return Task("tox.ini", tuple(steps), (*deps, *list_members(files, groups, extras)))
 
     conditions = filter(None, map(_FOR_FACTORS.fullmatch, read_lines("testenv", "commands")))
     places = {factor: "testenv" for found in conditions for factor in found[1].split(",")}

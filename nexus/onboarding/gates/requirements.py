@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from harness.languages.project import VENDORED, get_table, list_strings, read_manifest
+from harness.languages.python.declarations import Declarations
 from nexus.onboarding.documents import get_list, get_string
 from nexus.onboarding.gates.records import RepositoryFiles
 from nexus.onboarding.gates.shell import split_commands, unquote
@@ -81,6 +82,17 @@ def list_declared(files: RepositoryFiles) -> Iterator[PackageList]:
     for path in sorted(filter(_REQUIREMENTS_FILE.search, files.paths)):
         if not (VENDORED.search(path) or path.startswith(("doc", "example"))):
             yield PackageList(expand_files([f"-r {path}"], files))
+
+
+def list_members(files: RepositoryFiles, groups: list[str], extras: list[str]) -> list[str]:
+    """List the requirements of these dependency groups, of those they include, and of extras."""
+    declared, names = Declarations(files.paths, files.read), list(groups)
+    for name in names:  # it grows
+        entries = get_list(get_table(declared.manifest, "dependency-groups").get(name))
+        included = {get_string(get_table(entry), "include-group") for entry in entries}
+        names += sorted(included - {*names})
+    lists = [*map(declared.groups.get, names), *map(declared.extras.get, extras)]
+    return [requirement for each in lists for requirement in each or ()]
 
 
 def read_locked_versions(files: RepositoryFiles) -> dict[str, str]:

@@ -21,6 +21,7 @@ class Tool:
     writes: tuple[str, ...] = ()  # options that make a formatter rewrite files
     modes: tuple[str, ...] = ()  # other options that choose between those
     imports_the_project: bool = False  # so it needs the project's packages beside it
+    is_native: bool = False  # Python does not run it, so it looks for the active environment
 
     @property
     def program(self) -> str:
@@ -72,9 +73,10 @@ TOOLS = (
     Tool("codespell", "linter", "pypi", modes=("-w", "--write-changes")),
     *_list_linters("pypi", "ruff, flake8, pyflakes, pycodestyle, pydocstyle, bandit, yamllint"),
     Tool("pylint", "linter", "pypi", imports_the_project=True),
+    Tool("mypy", "type checker", "pypi", imports_the_project=True),
     *(
-        Tool(command, "type checker", "pypi", imports_the_project=True)
-        for command in ("mypy", "pyright", "basedpyright", "ty check", "pyrefly check")
+        Tool(command, "type checker", "pypi", imports_the_project=True, is_native=True)
+        for command in ("pyright", "basedpyright", "ty check", "pyrefly check")
     ),
     Tool(
         "prettier", "formatter", "npm", "", _CHECK, _WRITE, ("-c", "-w", "-l", "--list-different")

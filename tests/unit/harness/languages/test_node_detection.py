@@ -66,7 +66,7 @@ def test_each_part_of_a_suite_gets_a_check():
 
     assert [(check.name, check.run) for check in checks] == [
         ("ava", "npx --no -- ava unit --tap"),
-        ("ava-2", "npx --no -- ava api --tap"),
+        ("ava-api", "npx --no -- ava api --tap"),
     ]
 
 

@@ -124,6 +124,12 @@ def test_ci_decides_how_a_tool_is_called_and_where():
     ]
 
 
+def test_a_second_call_of_a_tool_is_named_for_what_it_adds():
+    files = workflow("pyright", "pyright --verifytypes shop", "mypy .", "cd api && mypy .")
+
+    assert list(runs(files)) == ["pyright", "pyright-verifytypes", "mypy", "mypy-api"]
+
+
 @pytest.mark.parametrize(
     "step",
     ['test -z "$(gofmt -s -l .)"', 'if [ "$(gofmt -s -d $FILES | wc -l)" -gt 0 ]; then exit 1; fi'],
@@ -265,6 +271,25 @@ def test_a_type_checker_joins_the_projects_environment_and_a_linter_stays_out_of
     assert [gate.remark for gate in discover(files).new] == ["", "the repository pins no version"]
 
 
+@pytest.mark.parametrize(
+    "tox",
+    [
+        {"tox.toml": "[env.type]\ndependency_groups = ['type']\ncommands = [['ty', 'check']]"},
+        {"tox.ini": "[testenv:type]\ndependency_groups = type\ncommands = ty check"},
+    ],
+)
+def test_a_native_type_checker_is_shown_the_environment_with_the_groups_that_tox_names(tox):
+    groups = (
+        "type = ['ty>=1', {include-group = 'test'}]\ntest = ['attrs', {include-group = 'type'}]"
+    )
+    files = tox | {"pyproject.toml": f"[dependency-groups]\n{groups}\ndocs = ['sphinx']"}
+    config = add_gates(RepoConfig(setup=PIP), discover(files, PIP).new)
+
+    assert config.checks[0].run == "env VIRTUAL_ENV=$HOME/venv PATH=$HOME/venv/bin:$PATH ty check"
+    assert config.setup.endswith(" 'ty>=1' attrs")
+    assert discover(files, config.setup, config.checks).new == []
+
+
 def test_uv_installs_a_locked_tool_from_its_own_group():
     files = workflow("uv run mypy") | {
         "pyproject.toml": "[dependency-groups]\ntyping = ['mypy']",
@@ -281,7 +306,7 @@ def test_a_tool_that_a_check_runs_already_is_not_added_again():
     found = discover(files, checks=[Check(name="ruff", run="npm test")])
 
     assert [gate.check.name for gate in found.covered] == ["xo"]
-    assert [gate.check.name for gate in found.new] == ["ruff-2"]
+    assert [gate.check.name for gate in found.new] == ["ruff-check"]
 
 
 def test_a_second_look_finds_nothing_new_even_once_the_checks_are_renamed():

@@ -16,6 +16,8 @@ from nexus.onboarding.toolchains import missing_mounts
         ("cargo", "rust-toolchain.toml", '[toolchain]\npath = "\\u002Fown"', False),
         ("cargo", "rust-toolchain", "/own", False),
         ("cargo", ".tool-versions", "rust path:own", False),
+        ("ruby", "mise.toml", '[tools]\nruby = "3.3"', True),
+        ("ruby", ".mise.local.toml", '[tools]\nruby = "path:own"', False),
         ("ruby", ".ruby-version", "../own", False),
         ("mvn", "pom.xml", "", False),
     ],
