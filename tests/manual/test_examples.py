@@ -71,7 +71,7 @@ def test_no_example_is_left_out():
     assert [text for page in PAGES for text in blocks(page, "sh") if text not in covered] == []
 
 
-@example("README", "openflows init")
+@example("getting-started", "openflows init")
 @pytest.mark.live  # pip builds its environments
 def test_a_first_ticket(world, reader):
     world.play("Accept weeks in durations", **Feature("weeks").play)
@@ -102,13 +102,22 @@ def test_answering(world, reader):
     assert world.states() == ["merged"]
 
 
-@example("review", "--no-model")
-def test_a_review(world, reader):
+@pytest.fixture
+def my_branch(world):
     weeks = Feature("weeks")
     world.repo.git("branch", "--move", "main")
     world.repo.git("switch", "--create", "my-branch")
     world.repo.commit({weeks.test_file: weeks.test, "weeks.py": "def answer():\n    return 1\n"})
 
+
+@example("README", "openflows init")
+def test_a_first_review(my_branch, reader):
+    assert reader.types() == [0, 0]
+    assert "1 test went from red to green" in reader.said
+
+
+@example("review", "--no-model")
+def test_a_review(my_branch, reader):
     assert reader.types() == [0]
 
 

@@ -238,7 +238,7 @@ def test_the_variables():
 
 def test_the_codes_of_findings():
     listed = set()
-    for page, heading in ("review", "Findings"), ("library", "Templates"):
+    for page, heading in ("findings", "Codes"), ("library", "Templates"):
         section = (ROOT / f"docs/{page}.md").read_text().split(f"## {heading}\n")[1]
         firsts = re.findall(r"^\| (`.*?) \|", section.partition("\n## ")[0], re.M)
         listed.update(*map(spans, firsts))
