@@ -53,6 +53,10 @@ class LocalBackend:
         self._resources.push(self._clean_up)
         return engine
 
+    @cached_property
+    def _default_engine(self) -> Engine:
+        return Engine(self._settings, build_registry({}), get_catalog(), self._store)
+
     def _clean_up(self, error: type[BaseException] | None, *_: object) -> None:
         """Once the command has reported on the work that it did."""
         if self._status is not None and not error:
@@ -62,9 +66,7 @@ class LocalBackend:
         self._resources.__exit__(*sys.exc_info())  # the store turns Redis's errors into ours
 
     def call(self, operation: Operation[Asked, Given], request: Asked) -> Given:
-        if self._needs_registry(operation):
-            return perform(operation, self.engine, self.actor, request)
-        engine = Engine(self._settings, build_registry({}), get_catalog(), self._store)
+        engine = self.engine if self._needs_registry(operation) else self._default_engine
         return perform(operation, engine, self.actor, request)
 
     def _needs_registry(self, operation: Operation[Asked, Given]) -> bool:
