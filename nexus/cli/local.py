@@ -83,6 +83,7 @@ class LocalBackend:
         # A goal may be open in a repository that has no commit yet.
         may_be_empty |= not for_new_work and bool(find_tenant(store, settings, named.path))
         tenant, _, notices = bind_tenant(store, settings, named, may_be_empty=may_be_empty)
+        self.actor = self.actor._replace(checked_tenant=tenant.name)
         if not for_new_work:
             poller.sync_tenant(self.engine, tenant)
             if not store.tickets.open(tenant.name) and (

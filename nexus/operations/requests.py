@@ -17,6 +17,7 @@ class Actor(NamedTuple):
     acts: Sequence[str] = ()
     scope: Scope = "decide"
     tenants: frozenset[str] | None = None  # None: all
+    checked_tenant: str = ""  # the caller has just checked its base and its configuration
 
     def has(self, scope: Scope) -> bool:
         return narrower(self.scope, scope) == scope

@@ -57,7 +57,7 @@ def file_ticket(
     waits_for = _find_dependencies(engine, tenant, request.after)
     options = TicketOptions(request.model or "", request.budget_usd, request.priority, waits_for)
     if host is None:
-        tenant, host = open_tenant(engine, tenant, base)
+        tenant, host = open_tenant(engine, actor, tenant, base)
     if isinstance(host, RemoteCodeHost) and request.pr:
         return _submit_pull(engine, actor, request, tenant, host, options)
     if isinstance(host, RemoteCodeHost) and request.issue:
@@ -106,14 +106,15 @@ def _find_dependencies(engine: Engine, tenant: Tenant, names: tuple[str, ...]) -
 
 
 def open_tenant(
-    engine: Engine, tenant: Tenant, base: str, *, may_be_empty: bool = False
+    engine: Engine, actor: Actor, tenant: Tenant, base: str, *, may_be_empty: bool = False
 ) -> tuple[Tenant, CodeHost]:
     """Check its base and its configuration, if this machine can reach its repository."""
     settings = engine.settings
     if tenant.is_library and not engine.store.library.status().commit:
         raise InputError("You have no library yet. Begin one with `openflows library init`.")
     host = open_host(settings, tenant)
-    if not tenant.is_reachable_from(settings.host) or (may_be_empty and host.is_empty()):
+    needs_check = tenant.name != actor.checked_tenant and tenant.is_reachable_from(settings.host)
+    if not needs_check or (may_be_empty and host.is_empty()):
         return tenant, host
     tenant = refresh_tenant(engine.store, settings, tenant, base)
     host, branch = open_host(settings, tenant), base or tenant.base

@@ -43,8 +43,10 @@ def _prepare(
     cap = engine.registry.limits.goal_usd
     require_scope_for_options(actor, options.merge, options.budget_usd, cap)
     tenant = engine.store.tenants.get(options.tenant)
-    binding = TenantBinding(*open_tenant(engine, tenant, base, may_be_empty=True), notices=[])
-    return binding, GoalRequest(task, actor.name, options.budget_usd, options.merge)
+    tenant, host = open_tenant(engine, actor, tenant, base, may_be_empty=True)
+    return TenantBinding(tenant, host, []), GoalRequest(
+        task, actor.name, options.budget_usd, options.merge
+    )
 
 
 def _describe_new_goal(engine: Engine, goal: Ticket) -> SubmitResponse:
