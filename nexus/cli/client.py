@@ -1,13 +1,18 @@
 """What a command needs of whoever performs its operations, and how it prints their results."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from harness.base.errors import PlatformError
 from nexus.cli import terminal
 from nexus.protocol.operations import RENDER, Client
 from nexus.protocol.requests import TextRequest
 from nexus.protocol.responses import ActionResponse, TicketSummary
+
+_SAVING_SECONDS = 300
+_POLL_SECONDS = 0.2
 
 
 class NamedRepository(NamedTuple):
@@ -37,6 +42,18 @@ class Backend(Client, Protocol):
         """Report on an action, once the pause, merge or release that it leads to is done."""
 
     def close(self) -> None: ...
+
+
+def wait_while_saving(name: str, is_saving: Callable[[], bool]) -> None:
+    """Wait for a paused ticket's step to save its work and end."""
+    if not is_saving():
+        return
+    terminal.warn(f"Waiting for {name} to save its work.")
+    deadline = time.monotonic() + _SAVING_SECONDS
+    while is_saving():
+        if time.monotonic() > deadline:
+            raise PlatformError(f"{name} is paused, but its step has not ended yet. Try again.")
+        time.sleep(_POLL_SECONDS)
 
 
 def print_view(client: Client, request: TextRequest) -> None:

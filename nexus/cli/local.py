@@ -1,7 +1,6 @@
 """Perform a command's operations in this process, which also does the work that they start."""
 
 import sys
-import time
 from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import cached_property
@@ -14,7 +13,7 @@ from harness.runner.engine import Engine
 from harness.store.shared import SharedStore, open_store
 from harness.tickets.ticket import NEXUS_ROLE, Ticket
 from nexus.cli import env, summaries, terminal
-from nexus.cli.client import NamedRepository
+from nexus.cli.client import NamedRepository, wait_while_saving
 from nexus.cli.foreground import clean_up, run_and_report, run_tickets
 from nexus.daemon.pool import check_ready
 from nexus.daemon.reconciler import reconcile
@@ -26,9 +25,6 @@ from nexus.operations.dispatch import perform
 from nexus.operations.requests import Actor
 from nexus.protocol.operations import PAUSE_ALL, RESUME_ALL, Asked, Given, Operation, name_agent_of
 from nexus.protocol.responses import ActionResponse
-
-_SAVING_SECONDS = 300
-_POLL_SECONDS = 0.2
 
 
 class LocalBackend:
@@ -138,13 +134,13 @@ class LocalBackend:
 
     def wait_for_pause(self, name: str) -> Ticket:
         """Return the ticket, which if it is paused has saved its work by then."""
-        ticket, deadline = self._store.tickets.get(name), time.monotonic() + _SAVING_SECONDS
-        if ticket.work and ticket.paused_by:
-            terminal.warn(f"Waiting for {name} to save its work.")
-        while ticket.work and ticket.paused_by:
-            if time.monotonic() > deadline:
-                raise PlatformError(f"{name} is paused, but its step has not ended yet. Try again.")
-            time.sleep(_POLL_SECONDS)
-            reconcile(self.engine)  # its worker may be dead, with no daemon left to notice
+
+        def is_saving() -> bool:
             ticket = self._store.tickets.get(name)
-        return ticket
+            if not (ticket.work and ticket.paused_by):
+                return False
+            reconcile(self.engine)  # its worker may be dead, with no daemon left to notice
+            return True
+
+        wait_while_saving(name, is_saving)
+        return self._store.tickets.get(name)

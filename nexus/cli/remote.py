@@ -19,7 +19,7 @@ from harness.base.http import ExternalHttpService, create_client, is_http_url
 from harness.base.scopes import Scope
 from harness.base.text import one_line, printable
 from nexus.cli import env, terminal
-from nexus.cli.client import NamedRepository, print_tickets
+from nexus.cli.client import NamedRepository, print_tickets, wait_while_saving
 from nexus.cli.main import INTERRUPTED
 from nexus.protocol.operations import (
     AGENT_HEADER,
@@ -115,8 +115,8 @@ class RemoteBackend(ExternalHttpService):
         request = ProgressRequest(seen=(f"{ticket.id}:{ticket.version}",), agents=False)
         if ticket.needs_no_agent:
             return self._report(request, json)
-        while ticket.paused_by and self.call(FOLLOW, request).is_busy:
-            time.sleep(_POLL_SECONDS)
+        if ticket.paused_by:
+            wait_while_saving(ticket.id, lambda: self.call(FOLLOW, request).is_busy)
         print_tickets(self, [self.call(GET_TICKET, DetailsRequest(id=ticket.id))], json)
         return 0
 
