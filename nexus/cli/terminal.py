@@ -140,6 +140,18 @@ def warn(text: str) -> None:
     say(text, stderr=True)
 
 
+def can_ask() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
+def ask(prompt: str) -> str:
+    """Read one line. Ctrl-C and Ctrl-D give an empty one."""
+    try:
+        return input(f"\n{prompt}: ").strip()
+    except (EOFError, KeyboardInterrupt):
+        return ""
+
+
 def print_heading(title: str) -> None:
     console().print(Text(f"\n{title}", style="bold"))
 

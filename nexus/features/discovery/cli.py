@@ -1,8 +1,6 @@
 """`discover`."""
 
 import secrets
-import sys
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -104,19 +102,18 @@ class _ForegroundTrackerSync:
 
 def _ask_for_decision(engine: Engine, ticket: Ticket) -> Ticket | None:
     """Ask in the terminal. Returns None if the ticket stays in the inbox."""
-    if not (ticket.needs_a_decision and sys.stdin.isatty() and sys.stdout.isatty()):
+    if not (ticket.needs_a_decision and terminal.can_ask()):
         return None
     presenter.print_open_gate(DiscoveryReport(engine.store, ticket))
     terminal.say(f"\n{ticket.reason}")
     prompt = (
         "Your answer" if ticket.asks_a_question else "Type yes, or notes such as `P2: too broad`"
     )
-    with suppress(EOFError, KeyboardInterrupt):
-        while reply := input(f"\n{prompt} (nothing to stop here): ").strip():
-            try:
-                return _decide(engine, ticket, reply)
-            except (InputError, NotAllowedError) as error:
-                terminal.say(str(error))
+    while reply := terminal.ask(f"{prompt} (nothing to stop here)"):
+        try:
+            return _decide(engine, ticket, reply)
+        except (InputError, NotAllowedError) as error:
+            terminal.say(str(error))
     return None
 
 

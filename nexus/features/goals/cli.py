@@ -1,6 +1,5 @@
 """`build` and `tweak`."""
 
-import sys
 from typing import Annotated
 
 import typer
@@ -85,14 +84,11 @@ def _follow_goal(backend: Backend, goal: SubmitResponse, json: bool) -> int:
 
 def _ask_about_plan(client: Client, goal: TicketSummary) -> bool:
     """Ask in the terminal. Returns False if the plan stays in the inbox."""
-    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+    if not terminal.can_ask():
         return False
     reply = "?"
     while len(reply.split()) == 1 and reply.lower() not in (*_YES, *_NO):  # a slip costs a new plan
-        try:
-            reply = input("\nBuild this? Type yes, no, or a sentence on what to change: ").strip()
-        except (EOFError, KeyboardInterrupt):
-            return False
+        reply = terminal.ask("Build this? Type yes, no, or a sentence on what to change")
     if not reply or reply.lower() in _NO:
         return False
     request = ActionRequest(id=goal.id, version=goal.version, action="approve")
