@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import NamedTuple, Protocol
 
 from harness.base.errors import OpenFlowsError
-from harness.base.metrics import MODEL_CALLS, MODEL_SECONDS, MetricSink, discard_samples
+from harness.base.metrics import MODEL_CALLS, MODEL_SECONDS, MetricSamples
 from harness.gateway.agent_reply import AgentReply
 from harness.gateway.failures import (
     ProviderOutageError,
@@ -40,23 +40,10 @@ class UsageMeter(Protocol):
     def charge(self, usage: CallUsage) -> None: ...
 
 
-class OutageListener(Protocol):
-    def __call__(self, outage: ProviderOutageError, *, delay: float, lost: float) -> None:
-        """The call is tried again after `delay`. With that, the fault took `lost` seconds."""
-
-
 class CallForwarder:
-    def __init__(
-        self,
-        client: ProviderClient,
-        meter: UsageMeter,
-        retry_seconds: float = 0,
-        on_outage: OutageListener | None = None,
-        count: MetricSink = discard_samples,
-    ) -> None:
-        self.client, self.meter, self._on_outage = client, meter, on_outage
+    def __init__(self, client: ProviderClient, meter: UsageMeter, retry_seconds: float = 0) -> None:
+        self.client, self.meter = client, meter
         self._retry_seconds = min(retry_seconds, MAX_RETRY_SECONDS)
-        self._count = count
         self._stopping = threading.Event()
         self._began: dict[AgentReply, float] = {}  # of each call that is under way
         self.most_tokens = 0  # in one call and its reply: the size of the conversation
@@ -88,8 +75,7 @@ class CallForwarder:
                 delay = max(outage.seconds, backoff * random.uniform(0.75, 1))
                 if reply.is_under_way or now + delay > deadline or self._stopping.is_set():
                     raise
-                if self._on_outage:
-                    self._on_outage(outage, delay=delay, lost=now - started + delay)
+                self.report_outage(outage, delay=delay, lost=now - started + delay)
                 if self._stopping.wait(delay):
                     raise
                 backoff = min(2 * backoff, _MAX_DELAY)
@@ -107,7 +93,7 @@ class CallForwarder:
                 outcome = error.cause
             raise
         finally:
-            self._count(samples + MODEL_CALLS.sample(provider, outcome))
+            self.add_samples(samples + MODEL_CALLS.sample(provider, outcome))
 
     def forward_once(self, call: ModelCall, reply: AgentReply, *, is_free: bool = False) -> None:
         with self.client.send("POST", call.path, call.headers, call.body) as answer:
@@ -121,6 +107,12 @@ class CallForwarder:
                 body, error = answer.read_error()
                 reply.hold(body)
                 raise error
+
+    def report_outage(self, outage: ProviderOutageError, *, delay: float, lost: float) -> None:
+        """For a subclass. The call is retried after `delay`, and loses `lost` seconds in all."""
+
+    def add_samples(self, samples: MetricSamples) -> None:
+        """For a subclass: the metrics of one try."""
 
     def close(self) -> None:
         """End the calls that are under way, and charge them for what has come."""

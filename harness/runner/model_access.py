@@ -35,7 +35,7 @@ def serve_gateway(session: AgentSession) -> Iterator[ModelGateway | None]:
         return
 
     prices, client = PriceList(attempt.registry.prices, upstream.url), ProviderClient(upstream)
-    forwarder = _ReportingForwarder(session, client, prices)
+    forwarder = _AttemptForwarder(session, client, prices)
     if RUNTIMES[session.agent.runtime].needs_a_model:
         ceiling = ModelCeiling(prices, attempt.log.write)
         gateway = ModelGateway(forwarder, lambda: session.is_over, ceiling)
@@ -52,14 +52,13 @@ def serve_gateway(session: AgentSession) -> Iterator[ModelGateway | None]:
         raise _hold_account(attempt, upstream.account, error) from error
 
 
-class _ReportingForwarder(CallForwarder):
-    """Tells the attempt when it waits for the model, and when for a fault to pass."""
+class _AttemptForwarder(CallForwarder):
+    """Reports each call to the attempt: its activity, its log, its deadline and the metrics."""
 
     def __init__(self, session: AgentSession, client: ProviderClient, prices: PriceList) -> None:
         attempt = session.attempt
         retry_seconds = attempt.registry.limits.wait_minutes * 60 * _RETRY_SHARE
-        meter = BudgetMeter(attempt, prices)
-        super().__init__(client, meter, retry_seconds, self._report_outage, self._add_samples)
+        super().__init__(client, BudgetMeter(attempt, prices), retry_seconds)
         self._session, self._activity = session, attempt.activity
 
     def forward(self, call: ModelCall, reply: AgentReply) -> None:
@@ -72,11 +71,11 @@ class _ReportingForwarder(CallForwarder):
         with self._activity.report("model"):
             super().forward_once(call, reply, is_free=is_free)
 
-    def _add_samples(self, samples: MetricSamples) -> None:
+    def add_samples(self, samples: MetricSamples) -> None:
         with suppress(StoreError):  # a count is not worth a reply that was paid for
             self._session.attempt.store.counters.add(samples)
 
-    def _report_outage(self, outage: ProviderOutageError, *, delay: float, lost: float) -> None:
+    def report_outage(self, outage: ProviderOutageError, *, delay: float, lost: float) -> None:
         self._activity.begin(threading.current_thread(), "outage")  # each call has its own thread
         self._session.attempt.log.write(f"{outage} Trying again in {delay:.0f} s.")
         self._session.extend_deadline(lost)

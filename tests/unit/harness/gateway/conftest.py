@@ -35,13 +35,9 @@ def make_gateway(provider, tmp_path):
         environ = {variable: secret, api.url_variable: f"http://{host}:{port}{prefix}"}
         client = ProviderClient(ModelUpstream.find(api, environ, custom))
         waits, counted = [], []
-        forwarder = CallForwarder(
-            client,
-            Meter(),
-            retry_seconds,
-            lambda outage, delay, lost: waits.append(delay),
-            counted.extend,
-        )
+        forwarder = CallForwarder(client, Meter(), retry_seconds)
+        forwarder.report_outage = lambda outage, delay, lost: waits.append(delay)
+        forwarder.add_samples = counted.extend
         gateway = Served(forwarder, ceiling=ceiling)
         gateway.path, gateway.waits = tmp_path / "model.sock", waits
         gateway.counted = counted
