@@ -117,18 +117,14 @@ def parse_entries(
     return found
 
 
-def parse_items(
-    lines: list[str], *, also_starts: re.Pattern[str] | None = None, line_each: bool = False
-) -> list[str]:
-    """A section's list items if it has any, or else its lines. `line_each` splits nested ones."""
-    found = parse_entries(lines, also_starts=also_starts)
+def parse_items(lines: list[str]) -> list[str]:
+    """A section's list items if it has any, or else its lines."""
+    found = parse_entries(lines)
     if any(entry.listed for entry in found):
         found = found[next(at for at, entry in enumerate(found) if entry.listed) :]
     texts: list[str] = []
     for entry in found:
-        if line_each:
-            texts += entry.lines
-        elif entry.listed or not found[0].listed:
+        if entry.listed or not found[0].listed:
             texts.append(" ".join(entry.lines))
         else:
             texts[-1] = " ".join([texts[-1], *entry.lines])

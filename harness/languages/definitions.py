@@ -128,9 +128,6 @@ class DefinedTest(ABC):
         """An assertion that is written as a comment."""
         return ""
 
-    def is_same_as(self, other: "DefinedTest") -> bool:
-        return self.text == other.text or self.fingerprint == other.fingerprint
-
     @cached_property
     def _leaves(self) -> list[Node]:
         return [node for node in walk(self.body) if not node.children]

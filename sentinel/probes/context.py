@@ -24,10 +24,5 @@ class ProbeContext:
     is_thorough: bool  # whether to spend runs on findings that would only be notes
     mutation_budget: MutationBudget = field(default_factory=MutationBudget)  # for all the probes
 
-    @property
-    def declared(self) -> tuple[str, ...]:
-        """The old tests that the contract says will change."""
-        return self.contract.test_changes if self.contract else ()
-
 
 Probe = Callable[[ProbeContext], Iterable[Finding]]

@@ -31,7 +31,7 @@ def _list_registrations(command: Command) -> Iterator[str]:
     name, words = command.name, command.arguments
     if ADDS_TESTS.fullmatch(name):
         yield f"{name}({' '.join(words)})"
-    elif name in _LISTS or (name == "set" and re.search(r"(?i)tests$|sources$|srcs$", words[0])):
+    elif name in _LISTS or (name == "set" and _LIST_VARIABLE.search(words[0])):
         yield from (f"{name}({words[0]} {word})" for word in words[1:])
 
 

@@ -7,10 +7,8 @@ import pytest
 from harness.store import keys
 from tests.repository import QUICK_CONFIG
 from tests.scenarios.hosted.project import on_github
-from tests.world import Feature
 
 pytestmark = on_github
-WEEKS = Feature("weeks")
 # No rule of the secret scan matches it. It is split, so that only running the command shows it.
 PRINT, PRINTED = "echo corp-$((6 * 7))-internal", "corp-42-internal"
 POINTER = "`openflows show T-1` has the details."

@@ -18,10 +18,6 @@ def test_a_reports_list_is_read_item_by_item(text, found):
     assert parse_items(split_sections(report, {"Mend": "must fix"}, "")["Mend"]) == found
 
 
-def test_nested_items_can_be_had_one_by_one():
-    assert parse_items(["- a", "  - b", "- c"], line_each=True) == ["a", "b", "c"]
-
-
 @pytest.mark.parametrize("text", ["src/**", "**/a/**", "2**3 + 2**4", "`**a**`", "f(**kwargs)"])
 def test_stars_that_are_not_bold_are_kept(text):
     assert strip_bold(f"**So:** {text}") == f"So: {text}"

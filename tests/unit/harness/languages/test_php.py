@@ -61,8 +61,8 @@ def test_a_canary_and_a_skip_fit_beside_each_test():
 
 
 def test_a_comment_is_part_of_a_frozen_test_only_if_phpunit_reads_it():
-    assert define("f();").is_same_as(define("f();", "/** Why. */"))
-    assert not define("f();").is_same_as(define("f();", "/** @requires PHP 99 */"))
+    assert define("f();").fingerprint == define("f();", "/** Why. */").fingerprint
+    assert define("f();").fingerprint != define("f();", "/** @requires PHP 99 */").fingerprint
 
 
 @pytest.mark.parametrize(

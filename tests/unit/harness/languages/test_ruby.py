@@ -79,7 +79,7 @@ def test_a_canary_and_a_skip_fit_beside_each_kind_of_test():
     ],
 )
 def test_a_frozen_test_may_only_be_reformatted(old, new, is_same):
-    assert define(old).is_same_as(define(new)) == is_same
+    assert (define(old).fingerprint == define(new).fingerprint) == is_same
 
 
 @pytest.mark.parametrize(
