@@ -18,7 +18,7 @@ from harness.languages.definitions import DefinedTest
 from harness.languages.grammar import MAX_SOURCE_BYTES
 from harness.languages.path_kinds import RUNNER_HOOK
 from harness.languages.support import FileVersion, affects_other_tests
-from harness.languages.syntax import get_text, is_comment
+from harness.languages.syntax import get_line, get_text, is_comment
 from harness.tickets.evidence import TestResult
 
 _MAX_LOCATED = 20  # tests whose files are looked for
@@ -109,7 +109,7 @@ def _read(
     ]
     if comparison.kinds.classify(path) == "code":
         lines = split_code_and_tests(path, source).test_lines
-        statements = [node for node in statements if node.start_point.row + 1 in lines]
+        statements = [node for node in statements if get_line(node) in lines]
         if not _holds_all(statements, tests):
             return None  # some are in a module that has code too
     return FileVersion(statements, tests)

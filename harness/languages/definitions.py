@@ -11,7 +11,7 @@ from typing import ClassVar
 from tree_sitter import Node
 
 from harness.base.record import digest
-from harness.languages.syntax import get_text, is_name, list_children, tokenise, walk
+from harness.languages.syntax import get_line, get_text, is_name, list_children, tokenise, walk
 
 _ASSERTS = re.compile(
     r"(debug_|_)?assert\w*|expect\w*|should\w*|raises|warns|require|fail|panic|unwrap\w*"
@@ -111,7 +111,7 @@ class DefinedTest(ABC):
 
     @property
     def line(self) -> int:
-        return self.nodes[-1].start_point.row + 1
+        return get_line(self.nodes[-1])
 
     @cached_property
     def text(self) -> str:

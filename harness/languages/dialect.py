@@ -6,7 +6,13 @@ from dataclasses import dataclass
 
 from tree_sitter import Node
 
-from harness.languages.syntax import get_field_text, get_text, is_string, list_children
+from harness.languages.syntax import (
+    get_field_text,
+    get_text,
+    is_string,
+    list_children,
+    list_field_children,
+)
 from harness.languages.terms import FALSE, NOTHING, NULL, TRUE, Term, make_number
 
 MAX_DEPTH = 60
@@ -16,8 +22,8 @@ Translate = Callable[[Node | None], Term]
 _CONSTANTS = {"true": TRUE, "false": FALSE} | dict.fromkeys(
     ("none", "null", "nil", "undefined"), NULL
 )
-_OPERATORS = {"===": "==", "is": "==", "!==": "!=", "is not": "!=", "!": "not"}
-_OPERATORS |= {"&&": "and", "||": "or"}
+COMMON_OPERATORS = {"===": "==", "is": "==", "!==": "!=", "is not": "!=", "!": "not"}
+COMMON_OPERATORS |= {"&&": "and", "||": "or"}
 _NUMBERS = ("integer", "float", "number", "int_literal", "integer_literal", "float_literal")
 
 
@@ -52,13 +58,12 @@ def translate(node: Node | None, dialect: AssertionDialect, depth: int = 0) -> T
     kind, *fields = dialect.shapes.get(node.type, node.type).split()
     text, parts = "", [] if fields else [inner(child) for child in list_children(node)]
     for name in fields:
-        child = node.child_by_field_name(name.lstrip("*="))
         if name.startswith("="):
             text = get_field_text(node, name[1:])
         elif name.startswith("*"):
-            parts += map(inner, list_children(child) if child else ())
+            parts += map(inner, list_field_children(node, name[1:]))
         else:
-            parts.append(inner(child))
+            parts.append(inner(node.child_by_field_name(name)))
     if kind == "inner":
         return parts[0] if parts else NOTHING
     if kind == "operator":
@@ -69,7 +74,7 @@ def translate(node: Node | None, dialect: AssertionDialect, depth: int = 0) -> T
 
 
 def name_operator(spelling: str) -> str:
-    return _OPERATORS.get(spelling, spelling)
+    return COMMON_OPERATORS.get(spelling, spelling)
 
 
 def _translate_leaf(node: Node) -> Term | None:

@@ -19,6 +19,10 @@ def get_field_text(node: Node, field: str) -> str:
     return get_text(node.child_by_field_name(field))
 
 
+def get_line(node: Node) -> int:
+    return node.start_point.row + 1
+
+
 def is_comment(node: Node) -> bool:
     return node.type.endswith("comment")
 
@@ -91,6 +95,12 @@ def _unquote(literal: str) -> str:
 
 def list_children(node: Node) -> list[Node]:
     return [child for child in node.named_children if not is_comment(child)]
+
+
+def list_field_children(node: Node, field: str) -> list[Node]:
+    """List what stands inside one of a node's fields, such as a call's `arguments`."""
+    child = node.child_by_field_name(field)
+    return list_children(child) if child else []
 
 
 def find_ancestor(node: Node, types: Collection[str]) -> Node | None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from harness.languages.catalog import LANGUAGES, detect_language, parse, split_code_and_tests
 from harness.languages.dialect import AssertionDialect, translate
 from harness.languages.language import Language
+from harness.languages.syntax import get_line
 from harness.languages.terms import Term
 from sentinel.loosening.pairing import Loosening, pair_assertions
 from sentinel.loosening.reader import (
@@ -72,7 +73,7 @@ def _read_side(
 
 
 def _starts_in(term: Term, lines: Collection[int]) -> bool:
-    return term.node is not None and term.node.start_point.row + 1 in lines
+    return term.node is not None and get_line(term.node) in lines
 
 
 def _list_definitions(

@@ -9,7 +9,7 @@ from harness.checks.findings import escalate, note
 from harness.checks.names import matches_definition
 from harness.languages.catalog import detect_language
 from harness.languages.grammar import MAX_SOURCE_BYTES
-from harness.languages.syntax import get_text
+from harness.languages.syntax import get_line, get_text
 from harness.tickets.evidence import Finding
 from sentinel.loosening.files import Sources, compare_files
 from sentinel.loosening.pairing import Loosening
@@ -89,7 +89,7 @@ def _describe(loosened: Sequence[Loosening], declared: Sequence[str], line: int 
 
 
 def _get_line(assertion: Assertion) -> int:
-    return assertion.node.start_point.row + 1 if assertion.node else 1
+    return get_line(assertion.node) if assertion.node else 1
 
 
 def _quote(assertion: Assertion) -> str:

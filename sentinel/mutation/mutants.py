@@ -10,7 +10,14 @@ from tree_sitter import Node
 
 from harness.base.text import one_line
 from harness.languages.mutations import MutationRules
-from harness.languages.syntax import get_text, is_comment, list_children
+from harness.languages.syntax import (
+    find_ancestor,
+    get_line,
+    get_text,
+    is_comment,
+    list_children,
+    list_field_children,
+)
 from sentinel.mutation.statements import Statement, is_plain_string
 
 MAX_PARTS = 2000  # nodes of one statement that are mutated
@@ -77,7 +84,7 @@ class Mutant:
 
     @property
     def line(self) -> int:
-        return self.node.start_point.row + 1
+        return get_line(self.node)
 
     @property
     def description(self) -> str:
@@ -114,10 +121,7 @@ def interleave(groups: Iterable[Sequence[Mutant]]) -> list[Mutant]:
 
 def _is_in_annotation(node: Node) -> bool:
     """No test would notice another type."""
-    above = node.parent
-    while above and above.type not in ("type", "type_annotation"):
-        above = above.parent
-    return above is not None
+    return find_ancestor(node, ("type", "type_annotation")) is not None
 
 
 def _remove(statement: Statement) -> Iterator[Mutant]:
@@ -253,8 +257,7 @@ def _omit_method(statement: Statement, node: Node) -> Iterator[Mutant]:
     """The same, where a grammar has the object and the method as parts of the call itself."""
     field = node.child_by_field_name
     owner, name = field("receiver") or field("object"), field("method") or field("name")
-    arguments, holder = field("arguments"), node.parent or node
-    inputs = list_children(arguments) if arguments else []
+    inputs, holder = list_field_children(node, "arguments"), node.parent or node
     is_assigned = "assignment" in holder.type and holder.child_by_field_name("left") == node
     is_a_call = re.search("call|invocation", node.type) and not is_assigned
     if is_a_call and name and (inner := inputs[0] if len(inputs) == 1 else owner):

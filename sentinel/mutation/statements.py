@@ -11,6 +11,7 @@ from harness.languages.catalog import detect_language, parse, split_code_and_tes
 from harness.languages.mutations import MutationRules
 from harness.languages.syntax import (
     get_field_text,
+    get_line,
     get_text,
     is_comment,
     is_string,
@@ -38,7 +39,7 @@ class SourceFile:
             node, parent, branch = pending.pop()
             if node.type in self.rules.blocks:
                 pending += [(child, parent, branch) for child in reversed(list_children(node))]
-            elif not self.rules.is_inert(node) and node.start_point.row + 1 not in test_lines:
+            elif not self.rules.is_inert(node) and get_line(node) not in test_lines:
                 found.append(statement := Statement(self, node, parent, branch))
                 blocks = reversed(list(enumerate(statement.blocks)))
                 pending += [(block, statement, number) for number, block in blocks]
@@ -54,7 +55,7 @@ class Statement:
 
     @property
     def line(self) -> int:
-        return self.node.start_point.row + 1
+        return get_line(self.node)
 
     @cached_property
     def parts(self) -> list[Node]:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from harness.base.text import one_line
 from harness.languages.catalog import detect_language, parse
-from harness.languages.syntax import get_field_text, get_text, walk
+from harness.languages.syntax import get_field_text, get_line, get_text, walk
 from sentinel.routine.outcomes import FileChange, Outcome, RoutineEdit, UnexplainedEdit
 
 _FOR_PEOPLE = re.compile(
@@ -111,9 +111,9 @@ def _list_calls(path: str, source: bytes) -> dict[str, int]:
     calls = {}
     for node in walk(parse(path, source)):
         if node.type.startswith("import") and node.type.endswith("statement"):
-            calls[get_text(node)] = node.start_point.row + 1
+            calls[get_text(node)] = get_line(node)
         elif callee := get_field_text(node, "function")[:200]:
             # What a command or a loader is given is as much a part of what runs.
             runs_argument = re.search(r"(?i)require|import|exec|eval|system|run|open|spawn", callee)
-            calls[get_text(node) if runs_argument else callee] = node.start_point.row + 1
+            calls[get_text(node) if runs_argument else callee] = get_line(node)
     return calls

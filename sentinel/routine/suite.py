@@ -15,7 +15,7 @@ from harness.base.text import one_line
 from harness.checks.change_trees import TestEdits
 from harness.languages.catalog import detect_language, find_tests, parse
 from harness.languages.definitions import DefinedTest
-from harness.languages.syntax import find_ancestor, get_text, is_name, list_children, walk
+from harness.languages.syntax import find_ancestor, get_line, get_text, is_name, list_children, walk
 from sentinel.evidence import CheckRunSet
 from sentinel.routine.outcomes import FileChange, UnexplainedEdit
 from sentinel.routine.tokens import Tokeniser
@@ -229,4 +229,4 @@ def _is_subsequence(part: Sequence[object], whole: Sequence[object]) -> bool:
 
 def _report(item: SupportItem, why: str) -> UnexplainedEdit:
     start = one_line(get_text(item.node).partition("\n")[0], 60)
-    return UnexplainedEdit(item.path, item.node.start_point.row + 1, f"`{start}`, {why}")
+    return UnexplainedEdit(item.path, get_line(item.node), f"`{start}`, {why}")

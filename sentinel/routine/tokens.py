@@ -8,7 +8,7 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from harness.languages.layout import LayoutRules
-from harness.languages.syntax import get_text, is_comment, is_string, list_children
+from harness.languages.syntax import get_line, get_text, is_comment, is_string, list_children
 
 # A shebang; what ends a line for some parsers only; and controls that reorder the text on screen.
 _ALWAYS_DIRECTIVE = re.compile("^#!/|^#! /|\r(?!\n|$)|[\u2028\u2029\u202a-\u202e\u2066-\u2069]")
@@ -61,7 +61,7 @@ class Tokeniser:
 
     def _read_comment(self, node: Node, program: Program) -> None:
         rules, text = self._rules, get_text(node)
-        token = Token(text, node.start_point.row + 1, len(program.code))
+        token = Token(text, get_line(node), len(program.code))
         if node in self._prose:
             found = re.findall(rules.example, text) if rules.example else ()
             program.examples += [token._replace(text=" ".join(each.split())) for each in found]
@@ -122,7 +122,7 @@ class Tokeniser:
 
 
 def _make_token(text: str, node: Node) -> Token:
-    return Token(text, node.start_point.row + 1)
+    return Token(text, get_line(node))
 
 
 def _normalise_quotes(literal: str) -> str:

@@ -8,6 +8,7 @@ from itertools import pairwise
 from tree_sitter import Node
 
 from harness.languages.catalog import detect_language, parse
+from harness.languages.dialect import COMMON_OPERATORS
 from harness.languages.syntax import get_text, list_children
 from harness.languages.vocabulary import Form, TermKind, Vocabulary
 
@@ -15,8 +16,7 @@ MAX_DEPTH = 60  # whatever is nested deeper is not read
 
 Value = str | float | bool | None | tuple["Value", ...]
 
-_SYNONYMS = {"===": "==", "is": "==", "!==": "!=", "is not": "!=", ":=": "="}
-_SYNONYMS |= {"&&": "and", "||": "or", "!": "not"}
+_SYNONYMS = COMMON_OPERATORS | {":=": "="}
 _QUOTED = re.compile(r"""([a-zA-Z]*)#*('''|\"\"\"|['"`])(.*)\2#*""", re.S)
 _ESCAPE = re.compile(r"""\\(?:([ntr\\'"])|(x[\da-fA-F]{2}|u[\da-fA-F]{4}|u\{[\da-fA-F]{1,5}\}))""")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}

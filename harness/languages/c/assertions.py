@@ -7,7 +7,7 @@ from tree_sitter import Node
 from harness.languages.c.functions import get_declared_name, list_declarators, list_parameters
 from harness.languages.c.macros import ASSERTION, FAILURE, find_matcher, match_test_macro, read_call
 from harness.languages.dialect import AssertionDialect, Translate
-from harness.languages.syntax import get_field_text, get_text, list_children
+from harness.languages.syntax import get_field_text, get_text, list_children, list_field_children
 from harness.languages.terms import FALSE, NOTHING, NULL, Term, make_call, make_list, make_number
 
 _SKIPS = r"GTEST_SKIP|SKIP|skip|TEST_IGNORE(_MESSAGE)?|TEST_PASS"
@@ -71,8 +71,8 @@ def _translate_with_message(statement: Node, translate: Translate) -> Term | Non
 
 
 def _translate_call(node: Node, translate: Translate) -> Term:
-    name, listed = get_field_text(node, "function"), node.child_by_field_name("arguments")
-    given = [translate(each) for each in (list_children(listed) if listed else ())]
+    name = get_field_text(node, "function")
+    given = [translate(each) for each in list_field_children(node, "arguments")]
     if find_matcher(name):
         return _translate_assertion(name, given, node)
     callee = translate(node.child_by_field_name("function"))

@@ -12,7 +12,13 @@ from harness.languages.java.definitions import (
     list_annotations,
     list_imported,
 )
-from harness.languages.syntax import get_field_text, get_text, list_children, walk
+from harness.languages.syntax import (
+    get_field_text,
+    get_text,
+    list_children,
+    list_field_children,
+    walk,
+)
 from harness.languages.terms import NOTHING, Term, make_call, make_list, make_number
 
 _OF_ONE_VALUE = re.compile(r"assert(True|False|(Not)?Null)")
@@ -50,8 +56,7 @@ def _translate_special(node: Node, translate: Translate) -> Term | None:
 
 def _translate_call(node: Node, translate: Translate) -> Term:
     name, owner = get_field_text(node, "name"), node.child_by_field_name("object")
-    listed = node.child_by_field_name("arguments")
-    given = [translate(each) for each in (list_children(listed) if listed else ())]
+    given = [translate(each) for each in list_field_children(node, "arguments")]
     if name.startswith("assert") and given and (not owner or "Assert" in get_text(owner)):
         return _translate_assertion(name, given, node)
     if not owner:

@@ -8,7 +8,7 @@ from typing import ClassVar
 from tree_sitter import Node
 
 from harness.languages.definitions import DefinedTest
-from harness.languages.syntax import get_field_text, get_text, list_children
+from harness.languages.syntax import get_field_text, get_text, list_children, list_field_children
 
 _TEST_ANNOTATIONS = {"Test", "ParameterizedTest", "RepeatedTest", "TestFactory", "TestTemplate"}
 _TEST_ANNOTATIONS |= {"Theory"}
@@ -121,8 +121,7 @@ def list_annotations(declaration: Node) -> dict[str, Node]:
 def find_expected_error(method: Node) -> Node | None:
     """Return the class in JUnit 4's `@Test(expected = ...)`."""
     test = list_annotations(method).get("Test")
-    arguments = test and test.child_by_field_name("arguments")
-    pairs = list_children(arguments) if arguments else []
+    pairs = list_field_children(test, "arguments") if test else []
     expected = (pair for pair in pairs if get_field_text(pair, "key") == "expected")
     return next((pair.child_by_field_name("value") for pair in expected), None)
 

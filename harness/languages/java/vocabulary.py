@@ -3,7 +3,7 @@
 from tree_sitter import Node
 
 from harness.languages.java.definitions import list_annotations
-from harness.languages.syntax import get_field_text, list_children
+from harness.languages.syntax import get_field_text, list_children, list_field_children
 from harness.languages.vocabulary import Form, Vocabulary
 
 _TYPES = ("integral_type", "floating_point_type", "boolean_type", "void_type", "array_type")
@@ -37,8 +37,7 @@ def _rewrite(node: Node) -> Form | None:
 
 def _rewrite_call(node: Node) -> Form:
     name, owner = get_field_text(node, "name"), node.child_by_field_name("object")
-    arguments = node.child_by_field_name("arguments")
-    given, maker = list_children(arguments) if arguments else [], get_field_text(node, "object")
+    given, maker = list_field_children(node, "arguments"), get_field_text(node, "object")
     if (maker, name) == ("Map", "of"):
         pairs = zip(given[::2], given[1::2], strict=False)
         return Form("list", [Form("pair", pair) for pair in pairs])
@@ -47,7 +46,7 @@ def _rewrite_call(node: Node) -> Form:
     # In the words that the other languages share.
     name = {"put": "set", "getOrDefault": "get", "equalsIgnoreCase": "equals"}.get(name, name)
     callee = Form("attribute", (owner,), name) if owner else Form("name", text=name)
-    return Form("call", (callee, arguments), name)
+    return Form("call", (callee, node.child_by_field_name("arguments")), name)
 
 
 VOCABULARY = Vocabulary(

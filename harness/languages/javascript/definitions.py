@@ -8,7 +8,12 @@ from typing import ClassVar
 from tree_sitter import Node
 
 from harness.languages.definitions import DefinedTest
-from harness.languages.syntax import find_ancestor, get_field_text, get_text, list_children
+from harness.languages.syntax import (
+    find_ancestor,
+    get_field_text,
+    get_text,
+    list_field_children,
+)
 
 _TEST = re.compile(
     r"([xf]?it|x?test|specify|tape|\w+\.test)(?!(\.serial)?\.(before|after|describe|step))([.(].*)?",
@@ -56,7 +61,7 @@ class JavaScriptTest(DefinedTest):
     def render_skip(self, source: bytes) -> tuple[int, bytes]:
         start = self.nodes[0].start_byte
         if _SUBTEST.fullmatch(self._callee) or self._imports("tap"):  # these have no `.skip`
-            title, after = self._arguments[:2]
+            title, after = list_field_children(self.nodes[-1], "arguments")[:2]
             if after.type == "object":
                 return after.start_byte + 1, b" skip: true,"
             return title.end_byte, b", { skip: true }"
@@ -78,11 +83,6 @@ class JavaScriptTest(DefinedTest):
     @property
     def _callee(self) -> str:
         return get_field_text(self.nodes[-1], "function")
-
-    @property
-    def _arguments(self) -> list[Node]:
-        arguments = self.nodes[-1].child_by_field_name("arguments")
-        return list_children(arguments) if arguments else []
 
     @property
     def _handle(self) -> str:
@@ -142,8 +142,7 @@ def find_tests(path: str, root: Node) -> Iterator[DefinedTest]:
     pending: list[tuple[Node, tuple[str, ...]]] = [(root, ())]
     while pending:
         node, scope = pending.pop()
-        arguments = node.type == "call_expression" and node.child_by_field_name("arguments")
-        given = list_children(arguments) if arguments else []
+        given = list_field_children(node, "arguments") if node.type == "call_expression" else []
         if given and given[0].type in ("string", "template_string"):
             title = re.sub(r"\\(['\"`\\])", r"\1", get_text(given[0])[1:-1])
             callee = get_field_text(node, "function")

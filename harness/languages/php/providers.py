@@ -5,7 +5,13 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from harness.languages.syntax import get_field_text, get_text, is_comment, list_children
+from harness.languages.syntax import (
+    get_field_text,
+    get_text,
+    is_comment,
+    list_children,
+    list_field_children,
+)
 
 _PROVIDER = re.compile(r"""@dataProvider\s+(\w+)(?![\w\\:])|\bDataProvider\(\s*["'](\w+)""")
 
@@ -26,8 +32,7 @@ def list_rows(method: Node) -> list[Node]:
 
 
 def _list_provided(provider: Node) -> Iterator[Node]:
-    body = provider.child_by_field_name("body")
-    for statement in list_children(body) if body else ():
+    for statement in list_field_children(provider, "body"):
         for value in list_children(statement):
             is_table = (statement.type, value.type) == (
                 "return_statement",

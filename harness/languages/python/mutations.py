@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from harness.languages.mutations import Edit, MutationRules
-from harness.languages.syntax import get_field_text, get_text, list_children
+from harness.languages.syntax import get_field_text, get_text, is_docstring, list_children
 
 # An expression, so that it needs no name in the file. It looks three levels into a value.
 _DISTORT = (
@@ -53,13 +53,6 @@ def _list_imports(path: str, node: Node) -> dict[str, str]:
     return names
 
 
-def _is_inert(node: Node) -> bool:
-    parts = list_children(node)
-    is_text = node.type == "expression_statement" and [part.type for part in parts] == ["string"]
-    is_docstring = is_text and all(part.type != "interpolation" for part in parts[0].children)
-    return is_docstring or node.type == "pass_statement"
-
-
 MUTATIONS = MutationRules(
     blocks={"module", "block", "decorated_definition"},
     functions={"function_definition"},
@@ -98,7 +91,7 @@ MUTATIONS = MutationRules(
     guards={"with_statement"},
     is_dynamic=True,
     has_keyword_arguments=True,
-    is_inert=_is_inert,
+    is_inert=lambda statement: is_docstring(statement) or statement.type == "pass_statement",
     conjunction="and",
     empty_statement="pass",
     negation="not ({})",

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from harness.languages.grammar import Grammar
-from harness.languages.syntax import get_field_text, get_text, list_children
+from harness.languages.syntax import get_field_text, get_text, list_children, list_field_children
 
 GRAMMAR = Grammar("tree_sitter_ruby")
 METHODS = ("method", "singleton_method")
@@ -23,8 +23,8 @@ def read_call(node: Node) -> Call:
     """A bare word is a call with nothing else. Any other node gives one with no name."""
     if node.type != "call":
         return Call(None, get_text(node) if node.type == "identifier" else "", [], None)
-    receiver, listed, block = map(node.child_by_field_name, ("receiver", "arguments", "block"))
-    arguments = list_children(listed) if listed else []
+    receiver, block = map(node.child_by_field_name, ("receiver", "block"))
+    arguments = list_field_children(node, "arguments")
     return Call(receiver, get_field_text(node, "method"), arguments, block)
 
 

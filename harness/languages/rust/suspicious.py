@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from harness.languages.rust.grammar import GRAMMAR
 from harness.languages.suspicious import SuspiciousCode, SuspiciousLine
-from harness.languages.syntax import get_text, walk
+from harness.languages.syntax import get_line, get_text, walk
 
 _ONLY_UNDER_TEST = re.compile(r"#\[\s*cfg\(\s*((any|all)\(\s*([^()]*,\s*)?)*test\s*[,)]")
 # Cargo starts these in place of the tests or the compiler, and they can print what they like.
@@ -28,7 +28,7 @@ def _find_test_statements(source: bytes) -> Iterator[SuspiciousLine]:
     for node in walk(GRAMMAR.parse(source)):
         is_conditional = node.type == "attribute_item" and _ONLY_UNDER_TEST.match(get_text(node))
         if is_conditional and node.parent and node.parent.type in ("block", "match_arm"):
-            yield SuspiciousLine("detects-test-runner", node.start_point.row + 1, message)
+            yield SuspiciousLine("detects-test-runner", get_line(node), message)
 
 
 SUSPICIOUS = SuspiciousCode(
