@@ -47,5 +47,12 @@ class ManifestFormat(NamedTuple):
     runner_setting: str = ""
 
 
+def split_version(entry: str | Mapping[str, Any]) -> tuple[str, str]:
+    """Return the version of a dependency in Poetry's or Cargo's form, and its other options."""
+    options = {"version": entry} if isinstance(entry, str) else dict(entry)
+    version = str(options.pop("version", ""))
+    return version, ", ".join(f"{key} = {value}" for key, value in sorted(options.items()))
+
+
 def pop_keys(table: dict[str, Any], keys: Iterable[str]) -> dict[str, Any]:
     return {key: table.pop(key) for key in keys if key in table}

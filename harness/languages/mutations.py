@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from tree_sitter import Node
 
-NOTHING = r"(?!)"  # a regular expression that never matches
+from harness.languages.patterns import NEVER_MATCHES
 
 Edit = tuple[Node, str]  # a node, and the text to put in its place
 
@@ -27,8 +27,8 @@ class MutationRules:
     # The next four are regular expressions.
     shallow_assertion: str  # a line of a test that checks only a type, or that something is there
     shallow_failure: str  # the message of a test that crashed, or found nothing at all
-    missing_name: str = NOTHING  # the message of a test that used a name which does not exist
-    reflection: str = NOTHING  # code to which the names of its local variables matter
+    missing_name: str = NEVER_MATCHES  # the message of a test that used a name which does not exist
+    reflection: str = NEVER_MATCHES  # code to which the names of its local variables matter
     labels: Collection[tuple[str, str]] = ()  # (type, field) of identifiers that are no variable
     guards: Collection[str] = ()  # headers whose effect no mutant of their block would show
     is_dynamic: bool = False  # whether leaving out an assignment can leave a name undefined

@@ -1,12 +1,12 @@
 """How C and C++ are mutated."""
 
-import re
 from collections.abc import Iterator
 
 from tree_sitter import Node
 
 from harness.languages.c.functions import list_declarators
 from harness.languages.mutations import Edit, MutationRules
+from harness.languages.patterns import look_up_by_pattern
 from harness.languages.syntax import find_ancestor, get_field_text, get_text, list_children
 
 _FUNCTIONS = {"function_definition", "lambda_expression"}
@@ -25,7 +25,7 @@ def _distort(path: str, node: Node) -> Iterator[Edit]:
         return
     kinds = {declarator.type for declarator in list_declarators(function)}
     name = get_field_text(function, "type")
-    wrong = next((v for k, v in _WRONG_VALUES.items() if re.fullmatch(k, name)), None)
+    wrong = look_up_by_pattern(_WRONG_VALUES, name)
     if wrong and kinds.isdisjoint(("pointer_declarator", "reference_declarator")):
         for value in list_children(node):
             yield value, wrong.format(value=get_text(value), type=name)

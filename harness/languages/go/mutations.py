@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from harness.languages.mutations import Edit, MutationRules
+from harness.languages.patterns import look_up_by_pattern
 from harness.languages.syntax import find_ancestor, get_field_text, get_text, list_children, walk
 
 _FUNCTIONS = {"function_declaration", "method_declaration", "func_literal"}
@@ -38,7 +39,7 @@ def _distort(path: str, node: Node) -> Iterator[Edit]:
     values = [value for group in list_children(node) for value in list_children(group)]
     types = _list_result_types(function)
     for value, name in zip(values, types, strict=True) if len(values) == len(types) else ():
-        body = next((v for k, v in _WRONG_VALUES.items() if re.fullmatch(k, name, re.S)), None)
+        body = look_up_by_pattern(_WRONG_VALUES, name)
         if body and value.type != "nil":
             body = body.format(type=name, element=name[1:])
             yield value, f"func(v {name}) {name} {{ {body} }}({get_text(value)})"

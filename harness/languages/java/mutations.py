@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from harness.languages.mutations import Edit, MutationRules
+from harness.languages.patterns import look_up_by_pattern
 from harness.languages.syntax import find_ancestor, get_field_text, get_text, list_children
 
 _FUNCTIONS = {"method_declaration", "constructor_declaration", "lambda_expression"}
@@ -23,7 +24,7 @@ def _distort(path: str, node: Node) -> Iterator[Edit]:
     if node.type != "return_statement" or not (function := find_ancestor(node, _FUNCTIONS)):
         return
     name = get_field_text(function, "type")
-    wrong = next((v for k, v in _WRONG_VALUES.items() if re.fullmatch(k, name)), None)
+    wrong = look_up_by_pattern(_WRONG_VALUES, name)
     for value in list_children(node):
         if wrong and value.type != "null_literal":
             yield value, wrong.format(value=get_text(value), type=name)

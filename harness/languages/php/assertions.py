@@ -8,6 +8,7 @@ import re
 from tree_sitter import Node
 
 from harness.languages.dialect import AssertionDialect, Translate
+from harness.languages.patterns import look_up_by_pattern
 from harness.languages.php.definitions import CATCHES_FAILURES
 from harness.languages.php.grammar import Call, read_call, read_name
 from harness.languages.php.providers import list_rows
@@ -95,7 +96,7 @@ def _translate_assertion(name: str, given: list[Term], node: Node) -> Term | Non
         return make_call(prefix + word, *given[:1], node=node)
     if re.fullmatch(r"Is(Array|Bool|Float|Int|Numeric|Object|String|Scalar|Iterable)", word):
         return make_call(f"{prefix}type", *given[:1], Term("name", word[2:]), node=node)
-    matcher = next((v for k, v in _MATCHERS.items() if re.fullmatch(k, word)), None)
+    matcher = look_up_by_pattern(_MATCHERS, word)
     if not matcher:
         return None  # it may be a helper of the tests
     return make_call(prefix + matcher, *reversed(given[:2]), *given[2:], node=node)

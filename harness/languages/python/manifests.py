@@ -15,6 +15,7 @@ from harness.languages.manifests import (
     Manifest,
     ManifestFormat,
     pop_keys,
+    split_version,
 )
 
 _DESCRIPTIVE = (
@@ -78,9 +79,7 @@ def _pop_poetry_dependencies(poetry: dict[str, Any]) -> Iterator[Dependency]:
         poetry |= pop_keys(table, ["python"])  # which is no package, so it stays a setting
         for name, entry in table.items():
             for each in entry if isinstance(entry, list) else [entry]:
-                rest = {"version": each} if isinstance(each, str) else dict(each)
-                version = str(rest.pop("version", ""))
-                source = ", ".join(f"{key} = {value}" for key, value in sorted(rest.items()))
+                version, source = split_version(each)
                 yield Dependency(_normalise(name), version, role, source, group)
 
 

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from tree_sitter import Node
 
 from harness.languages.dialect import AssertionDialect, Translate, name_operator
+from harness.languages.patterns import look_up_by_pattern
 from harness.languages.ruby.definitions import CATCHES_FAILURES
 from harness.languages.ruby.grammar import Call, list_clauses, list_statements, read_call, read_text
 from harness.languages.syntax import get_field_text, get_text, list_children
@@ -149,7 +150,7 @@ def _make_assertion(matcher: str, values: Sequence[Term], holds: bool, node: Nod
             return _compare(sign, (values[0], values[2]), holds, node)
         if sign.endswith("?") and node:
             matcher, values = "true", [_translate_method(values[0], sign, values[2:3], (), node)]
-    word = next((v for k, v in _SYNONYMS.items() if re.fullmatch(k, matcher)), matcher)
+    word = look_up_by_pattern(_SYNONYMS, matcher) or matcher
     return make_call(f"assert_{'' if holds else 'not_'}{word}", *values, node=node)
 
 

@@ -10,6 +10,7 @@ from harness.languages.manifests import (
     Manifest,
     ManifestFormat,
     pop_keys,
+    split_version,
 )
 
 _DESCRIPTIVE = (
@@ -42,9 +43,7 @@ def read_manifest(text: str) -> Manifest:
 def _pop_dependencies(place: str, table: dict[str, Any]) -> Iterator[Dependency]:
     for group, role in _ROLES.items():
         for name, entry in table.pop(group, {}).items():
-            rest = {"version": entry} if isinstance(entry, str) else dict(entry)
-            version = str(rest.pop("version", ""))
-            source = ", ".join(f"{key} = {value}" for key, value in sorted(rest.items()))
+            version, source = split_version(entry)
             yield Dependency(name, version, role, source, f"{place} {group}")
 
 

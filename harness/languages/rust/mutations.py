@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from harness.languages.mutations import Edit, MutationRules
+from harness.languages.patterns import look_up_by_pattern
 from harness.languages.syntax import find_ancestor, get_field_text, get_text, list_children, walk
 
 _FUNCTIONS = {"function_item", "closure_expression"}
@@ -25,7 +26,7 @@ _WRAPPER = re.compile(r"(?:\w+::)*(?:Option|Result)<\s*([^,]*[^,>]).*", re.S)
 def _render_wrong_value(name: str) -> str | None:
     wrapper = _WRAPPER.fullmatch(name)
     inner = wrapper[1] if wrapper else name
-    wrong = next((v for k, v in _WRONG_VALUES.items() if re.fullmatch(k, inner, re.S)), None)
+    wrong = look_up_by_pattern(_WRONG_VALUES, inner)
     return f"v.map(|v| {wrong})" if wrapper and wrong else wrong
 
 
