@@ -30,6 +30,11 @@ def free_bytes(folder: Path) -> int:
     return disk.f_bavail * disk.f_frsize
 
 
+def get_age(path: Path) -> float:
+    """Seconds since it was last written."""
+    return time.time() - path.stat().st_mtime
+
+
 def has_inodes(folder: Path, least: int = MIN_FREE_INODES) -> bool:
     disk = os.statvfs(folder)
     return not disk.f_files or disk.f_favail >= least  # some file systems have no fixed number

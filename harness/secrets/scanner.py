@@ -6,13 +6,13 @@ import resource
 import shutil
 import subprocess
 import tempfile
-import time
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from importlib import metadata, resources
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from harness.base.disk import get_age
 from harness.base.record import digest
 from harness.base.settings import Settings
 
@@ -140,11 +140,11 @@ class SecretScanner:
         """Delete old results, and the files of a scan whose process was killed."""
         for path in self._results.iterdir():
             with suppress(FileNotFoundError):
-                if _get_age(path) > _CACHE_SECONDS:
+                if get_age(path) > _CACHE_SECONDS:
                     path.unlink()
         for path in self._folder.glob("scan-*"):
             with suppress(FileNotFoundError):
-                if _get_age(path) > 10 * SCAN_SECONDS:
+                if get_age(path) > 10 * SCAN_SECONDS:
                     shutil.rmtree(path)
 
 
@@ -170,7 +170,3 @@ def _parse_match(record: Mapping[str, Any]) -> SecretMatch:
     secret = "".join(finding["snippet"].split())  # a key stays the same when it is indented
     line = None if "!" in finding["path"] else finding["line"]
     return SecretMatch(record["rule"]["name"], line, digest(secret))
-
-
-def _get_age(path: Path) -> float:
-    return time.time() - path.stat().st_mtime

@@ -2,10 +2,10 @@
 
 import os
 import shutil
-import time
 from contextlib import suppress
 from pathlib import Path
 
+from harness.base.disk import get_age
 from harness.base.locks import locked
 from harness.base.settings import Settings
 from harness.git.command import Git, GitError, config_as_env
@@ -31,7 +31,7 @@ def prune_caches(settings: Settings) -> None:
             mark = folder / "tidied"
             if not mark.exists():
                 mark.touch()
-            if _get_age(mark) > _DAY:
+            if get_age(mark) > _DAY:
                 mark.touch()
                 _drop_unused_lfs_objects(folder)
                 with locked(folder / STAMPS):
@@ -39,13 +39,9 @@ def prune_caches(settings: Settings) -> None:
                     _pack(folder)
 
 
-def _get_age(path: Path) -> float:
-    return time.time() - path.stat().st_mtime
-
-
 def _drop_unused_tips(folder: Path) -> None:
     def is_old(path: Path) -> bool:
-        return _get_age(path) > UNUSED_DAYS * _DAY
+        return get_age(path) > UNUSED_DAYS * _DAY
 
     stamps = list(folder.glob(f"{STAMPS}/*"))
     git = Git(folder, isolated=True)
@@ -66,9 +62,9 @@ def _drop_unused_tips(folder: Path) -> None:
 
 def _drop_unused_lfs_objects(folder: Path) -> None:
     for path in folder.glob(f"{LFS_FOLDER}/*"):
-        if path.is_dir() and _get_age(path) > _DAY:  # a killed worker's
+        if path.is_dir() and get_age(path) > _DAY:  # a killed worker's
             shutil.rmtree(path)
-        elif _get_age(path) > UNUSED_DAYS * _DAY:
+        elif get_age(path) > UNUSED_DAYS * _DAY:
             path.unlink()
 
 
