@@ -198,7 +198,7 @@ def with_history() -> None:
         print(
             f"status: {many:.2f} s after 10,000, {few:.2f} s after 100: {many / few:.2f} (<= 1.5)"
         )
-        sweep = timed(both[1].store.queues.pool_names)
+        sweep = timed(both[1].store.queues.list_pools)
         print(f"The leader's look for stray RQ keys, each minute: {sweep * 1e3:.0f} ms")
         for engine in both:
             stack.enter_context(start_daemon(engine, new_pool(engine, 1, [NEXUS_ROLE])))

@@ -13,7 +13,7 @@ from harness.base.errors import InputError, NeedsOperatorError, NotAllowedError,
 from harness.base.record import digest
 from harness.base.text import format_list, one_line
 from harness.changes import frozen_tests
-from harness.changes.external_pushes import scope_exempt_paths
+from harness.changes.external_pushes import list_exempt_paths
 from harness.changes.leaks import find_unapproved_leaks
 from harness.changes.messages import format_title
 from harness.changes.publishing import publish, record_push_started
@@ -106,7 +106,7 @@ def run_red_tests(context: typer.Context) -> str:
 
 def record_red_proof(session: AgentSession, comparison: ChangeTrees) -> str:
     attempt = session.attempt
-    contract, earlier = attempt.contract, frozen_tests.current_proof(attempt)
+    contract, earlier = attempt.contract, frozen_tests.get_current_proof(attempt)
     with session.pause_clock():
         proof, summary = prove_red(comparison, attempt.checks, contract, earlier)
     if proof is None and contract.starts_red:
@@ -157,8 +157,8 @@ def _publish(session: AgentSession, title: str) -> str:
                 f"A person pushed {kept[:10]}, and your history no longer has it. Merge it back in."
             )
     comparison = attempt.compare(head)
-    red = frozen_tests.binding_proof(attempt, comparison)
-    edits, exempt = comparison.edits, scope_exempt_paths(attempt, comparison)
+    red = frozen_tests.get_binding_proof(attempt, comparison)
+    edits, exempt = comparison.edits, list_exempt_paths(attempt, comparison)
     findings = check_scope(edits, attempt.contract, exempt)
     if findings := findings or check_frozen_tests(comparison, red.frozen if red else {}):
         advice = f"Undo that, or {_HOW_TO_AMEND}." if edits else "Commit your work first."

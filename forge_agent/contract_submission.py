@@ -31,7 +31,7 @@ def submit_contract(session: AgentSession, contract: Contract, reason: str) -> s
     proposed = ContractProposed(
         contract=blob,
         files=contract.files,
-        frozen_edits=frozen_tests.edits_for_plan_gate(attempt),
+        frozen_edits=frozen_tests.collect_edits_for_gate(attempt),
         keeps_red=keeps_red,
         reason=reason,
     )

@@ -68,12 +68,12 @@ def _find_upset_files(
     attempt: Attempt, comparison: ChangeTrees, entries: dict[str, TreeEntry]
 ) -> list[str]:
     """Find the files in which formatting would count as an edit of a frozen test."""
-    if not (entries and (before := frozen_tests.binding_proof(attempt, comparison))):
+    if not (entries and (before := frozen_tests.get_binding_proof(attempt, comparison))):
         return []
     mirror = attempt.mirror
     tree = mirror.edit_tree(comparison.head_tree, entries)
     formatted = attempt.compare(mirror.commit(tree, [comparison.head], _SUBJECT))
-    after = frozen_tests.binding_proof(attempt, formatted) or before
+    after = frozen_tests.get_binding_proof(attempt, formatted) or before
     known = find_edited_frozen_tests(comparison, before.frozen)
     edited = find_edited_frozen_tests(formatted, after.frozen)
     return sorted({t.path for key in edited.keys() - known for t in edited[key]} & entries.keys())

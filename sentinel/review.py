@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from harness.base.record import Record, digest
 from harness.base.text import clip, code_fence, format_list, pluralise, tail
-from harness.tickets.evidence import Finding, Observation, TestResult, Verdict, worst_verdict
+from harness.tickets.evidence import Finding, Observation, TestResult, Verdict, pick_worst_verdict
 from sentinel.criteria import CriterionResult, apply_observations, check_criteria
 from sentinel.critic_records import (
     CRITIC_FINDING,
@@ -87,7 +87,7 @@ class Review(Record):
 
     @property
     def verdict(self) -> Verdict:
-        return worst_verdict(f.severity for f in self.findings if f.severity != "note")
+        return pick_worst_verdict(f.severity for f in self.findings if f.severity != "note")
 
     @property
     def mechanical_verdict(self) -> Verdict:
@@ -97,7 +97,7 @@ class Review(Record):
         """
         liftable = {("criterion-unobserved", "needs_human"), (CRITIC_FINDING, "needs_human")}
         final = (f.severity for f in self.findings if (f.code, f.severity) not in liftable)
-        return worst_verdict(severity for severity in final if severity != "note")
+        return pick_worst_verdict(severity for severity in final if severity != "note")
 
     @property
     def reason(self) -> str:

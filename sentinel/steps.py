@@ -5,8 +5,8 @@ from difflib import unified_diff
 from harness.base.text import clip
 from harness.changes import frozen_tests
 from harness.changes.base_status import record_base_status
-from harness.changes.external_pushes import scope_exempt_paths
-from harness.changes.leaks import description_sources
+from harness.changes.external_pushes import list_exempt_paths
+from harness.changes.leaks import list_description_sources
 from harness.changes.plan_rules import MAX_SOURCE_LINES
 from harness.changes.scope import check_confinement
 from harness.checks.change_trees import ChangeTrees
@@ -41,8 +41,8 @@ def _get_plan_variables(attempt: Attempt) -> dict[str, object]:
 def _load_amendments(attempt: Attempt, comparison: ChangeTrees) -> AmendmentHistory:
     earlier = (frozen_tests.load_proof(attempt, ref) for ref in attempt.change.earlier_red)
     return AmendmentHistory(
-        edits=frozen_tests.edits_since_frozen(attempt, comparison),
-        approved=frozen_tests.shown_fingerprints(attempt),
+        edits=frozen_tests.list_frozen_edits(attempt, comparison),
+        approved=frozen_tests.get_shown_fingerprints(attempt),
         once_red=sorted({test for proof in earlier for test in proof.failing}),
     )
 
@@ -61,9 +61,9 @@ def _verify(attempt: Attempt) -> EvidenceJudged:
         comparison,
         attempt.checks,
         contract,
-        frozen_tests.binding_proof(attempt, comparison),
+        frozen_tests.get_binding_proof(attempt, comparison),
         mutate=critic.is_needed(attempt),
-        exempt=scope_exempt_paths(attempt, comparison),
+        exempt=list_exempt_paths(attempt, comparison),
         tip=attempt.tip,
         extensions=attempt.extensions,
         amendments=_load_amendments(attempt, comparison) if change.earlier_red else None,
@@ -79,7 +79,9 @@ def _verify(attempt: Attempt) -> EvidenceJudged:
         found = tuple(f for f in review.found if f.code != "untested-change")
         review = review.replace(found=found, is_untested=False)
     confinement = check_confinement(attempt, comparison)
-    leaks = secrets.scan_texts(comparison, attempt.engine.settings, description_sources(attempt))
+    leaks = secrets.scan_texts(
+        comparison, attempt.engine.settings, list_description_sources(attempt)
+    )
     review = review.replace(found=(*review.found, *confinement, *leaks))
     if review.mechanical_verdict != "reject":
         failures = collector.run_hard_checks(change.hard_checks, comparison, attempt.checks)

@@ -44,7 +44,7 @@ class GlobSet:
         for depth in range(len(names) + 1):
             yield from self._by_stem.get(names[:depth], ())
 
-    def candidate_pairs(self, others: "GlobSet") -> Iterator[tuple[_Segments, _Segments]]:
+    def list_candidate_pairs(self, others: "GlobSet") -> Iterator[tuple[_Segments, _Segments]]:
         """Pair each of `others` with our patterns whose literal prefix starts its own."""
         for other in others._patterns:
             yield from ((own, other) for own in self._candidates(_prefix(other)))
@@ -54,9 +54,9 @@ class GlobSet:
 def may_overlap(these: tuple[str, ...], those: tuple[str, ...]) -> bool:
     """Whether one path could match both lists. With two wildcards, it errs towards yes."""
     ours, theirs = GlobSet(these), GlobSet(those)
-    return any(_may_intersect(one, other) for one, other in ours.candidate_pairs(theirs)) or any(
-        _may_intersect(one, other) for other, one in theirs.candidate_pairs(ours)
-    )
+    return any(
+        _may_intersect(one, other) for one, other in ours.list_candidate_pairs(theirs)
+    ) or any(_may_intersect(one, other) for other, one in theirs.list_candidate_pairs(ours))
 
 
 def _prefix(pieces: _Segments) -> _Segments:

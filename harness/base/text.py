@@ -69,7 +69,7 @@ def format_list(names: list[str] | tuple[str, ...], most: int = 5) -> str:
     return ", ".join(one_line(name) for name in names[:most]) + rest
 
 
-def first_few(names: list[str], most: int = 5) -> tuple[str, ...]:
+def shorten_list(names: list[str], most: int = 5) -> tuple[str, ...]:
     """At most `most` items. If there are more, the last item counts the rest."""
     kept = names if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1} more"]
     return tuple(map(one_line, kept))

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from harness.base.errors import NeedsOperatorError, PlatformError
 from harness.base.markup import md_inline
-from harness.base.text import first_few
+from harness.base.text import shorten_list
 from harness.hosts.adopted import AdoptedPullHost
 from harness.runner.attempt import Attempt
 from harness.tickets.change_events import PushNeedsApproval
@@ -38,7 +38,7 @@ def _ask_about_fork(attempt: Attempt) -> PushNeedsApproval | None:
         return None
     comparison = attempt.compare(attempt.head)
     return PushNeedsApproval(
-        paths=first_few([edit.path for edit in comparison.edits]),
+        paths=shorten_list([edit.path for edit in comparison.edits]),
         patch=attempt.put_blob(attempt.mirror.diff(comparison.base, comparison.head)),
         fork=adopted.fork,
     )

@@ -112,10 +112,10 @@ def _list_posts(api: HostApi, item: ItemRef) -> list[HostPost]:
 
 def _describe_pull(api: HostApi, number: int) -> str:
     pull = api.get_pull(number)
-    return _visible_summary(pull.title, pull.body, MAX_COMMENT_CHARACTERS) or "(no title)"
+    return _summarise_visible(pull.title, pull.body, MAX_COMMENT_CHARACTERS) or "(no title)"
 
 
-def _visible_summary(title: str, body: str, limit: int) -> str:
+def _summarise_visible(title: str, body: str, limit: int) -> str:
     return clip(printable(f"{visible_text(title)}\n\n{visible_markdown(body)}").strip(), limit)
 
 
@@ -158,7 +158,7 @@ def _read_linked_issues(
     for number in [n for n in dict.fromkeys(named) if n != item.number][:MAX_LINKED_ISSUES]:
         with suppress(NotFoundOnHostError):
             issue = host.api.get_issue(number)
-            text = _visible_summary(issue.title, issue.body, MAX_LINKED_CHARACTERS)
+            text = _summarise_visible(issue.title, issue.body, MAX_LINKED_CHARACTERS)
             linked.append(LinkedIssue(number=number, is_open=issue.is_open, text=text))
     return tuple(linked)
 

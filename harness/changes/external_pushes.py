@@ -3,7 +3,7 @@
 import json
 
 from harness.base.errors import NeedsOperatorError
-from harness.changes.frozen_tests import all_proofs
+from harness.changes.frozen_tests import list_proofs
 from harness.checks.change_trees import ChangeTrees
 from harness.checks.red_run import check_frozen_tests
 from harness.runner.ticket_context import TicketContext
@@ -63,18 +63,18 @@ def _merge_unpublished_work(context: TicketContext, theirs: str) -> str:
 def store_thawed_tests(context: TicketContext, given: str, theirs: str) -> str:
     """Return a blob with the frozen tests that a person changed since `given`, or "" if none."""
     is_comparable = given and context.mirror.has_commit(given)
-    before = _modified_frozen_tests_at(context, given) if is_comparable else set()
-    changed = sorted(_modified_frozen_tests_at(context, theirs) - before)
+    before = _find_edited_frozen_tests(context, given) if is_comparable else set()
+    changed = sorted(_find_edited_frozen_tests(context, theirs) - before)
     return context.put_blob(json.dumps(changed)) if changed else ""
 
 
-def _modified_frozen_tests_at(context: TicketContext, commit: str) -> set[str]:
+def _find_edited_frozen_tests(context: TicketContext, commit: str) -> set[str]:
     comparison = context.compare(commit)
-    frozen = (test for proof in all_proofs(context) for test in proof.frozen.items())
+    frozen = (test for proof in list_proofs(context) for test in proof.frozen.items())
     return {test for test, content in frozen if check_frozen_tests(comparison, {test: content})}
 
 
-def scope_exempt_paths(context: TicketContext, comparison: ChangeTrees) -> set[str]:
+def list_exempt_paths(context: TicketContext, comparison: ChangeTrees) -> set[str]:
     """Return the paths that are still as a person's last push, or the architect, left them."""
     change = context.change
     decisions = set(change.story.decisions if change.story else ())

@@ -25,12 +25,12 @@ def load_proof(context: TicketContext, ref: RedProofRef) -> RedProof:
     return proof
 
 
-def current_proof(context: TicketContext) -> RedProof | None:
+def get_current_proof(context: TicketContext) -> RedProof | None:
     ref = context.change.red
     return load_proof(context, ref) if ref else None
 
 
-def all_proofs(context: TicketContext) -> list[RedProof]:
+def list_proofs(context: TicketContext) -> list[RedProof]:
     """Load the proofs under all of the ticket's contracts, the oldest first."""
     return [load_proof(context, ref) for ref in context.change.red_proofs]
 
@@ -39,7 +39,7 @@ def attach_sources(context: TicketContext, comparison: ChangeTrees, proof: RedPr
     """Store the frozen tests' text. A test that was frozen earlier keeps its earlier text."""
     changed = comparison.tests.changed
     texts = {t.key: t.text for t in changed if proof.frozen.get(t.key) == t.fingerprint}
-    if earlier := current_proof(context):
+    if earlier := get_current_proof(context):
         texts |= _load_sources(context, earlier)
     sources = context.put_blob(json.dumps(texts, sort_keys=True)) if texts else ""
     return proof.replace(sources=sources)
@@ -47,7 +47,7 @@ def attach_sources(context: TicketContext, comparison: ChangeTrees, proof: RedPr
 
 def find_extended_tests(context: TicketContext, comparison: ChangeTrees) -> dict[DefinedTest, str]:
     """Map each frozen test that has only gained lines to its frozen text, which must still pass."""
-    proof = current_proof(context)
+    proof = get_current_proof(context)
     edited = find_edited_frozen_tests(comparison, proof.frozen) if proof else {}
     sources = _load_sources(context, proof) if proof and edited else {}
     tests = (test for key in edited.keys() & sources for test in edited[key] if test.key == key)
@@ -64,9 +64,9 @@ def is_extension(test: DefinedTest, frozen: str) -> bool:
     )
 
 
-def binding_proof(context: TicketContext, comparison: ChangeTrees) -> RedProof | None:
+def get_binding_proof(context: TicketContext, comparison: ChangeTrees) -> RedProof | None:
     """Return the current proof, with the tests that were only extended frozen as they are now."""
-    proof, extended = current_proof(context), find_extended_tests(context, comparison)
+    proof, extended = get_current_proof(context), find_extended_tests(context, comparison)
     return proof and proof.replace(frozen=proof.frozen | {t.key: t.fingerprint for t in extended})
 
 
@@ -74,15 +74,15 @@ def is_proof_intact(context: TicketContext) -> bool:
     """Whether the head has every frozen test, as frozen or extended. True if there is no proof."""
     if not context.change.red:
         return True
-    proof = binding_proof(context, comparison := context.compare(context.head))
+    proof = get_binding_proof(context, comparison := context.compare(context.head))
     return not (proof and find_edited_frozen_tests(comparison, proof.frozen))
 
 
-def edits_since_frozen(context: TicketContext, comparison: ChangeTrees) -> list[FrozenTestEdit]:
+def list_frozen_edits(context: TicketContext, comparison: ChangeTrees) -> list[FrozenTestEdit]:
     """Diff each edited frozen test, from any contract, against its earliest version."""
     edits: dict[str, FrozenTestEdit] = {}
     extended = {test.key: text for test, text in find_extended_tests(context, comparison).items()}
-    for proof in reversed(all_proofs(context)):
+    for proof in reversed(list_proofs(context)):
         edited = find_edited_frozen_tests(comparison, proof.frozen)
         sources = _load_sources(context, proof) if edited else {}
         for test, now in edited.items():
@@ -96,17 +96,17 @@ def edits_since_frozen(context: TicketContext, comparison: ChangeTrees) -> list[
     return sorted(edits.values())
 
 
-def edits_for_plan_gate(context: TicketContext) -> FrozenTestEdits | None:
+def collect_edits_for_gate(context: TicketContext) -> FrozenTestEdits | None:
     if not context.change.red_proofs:
         return None
-    if not (edits := edits_since_frozen(context, context.compare(context.head))):
+    if not (edits := list_frozen_edits(context, context.compare(context.head))):
         return None
     fingerprints = context.put_blob(json.dumps({edit.test: edit.fingerprint for edit in edits}))
     diff = context.put_blob("\n".join(edit.diff for edit in edits))
     return FrozenTestEdits(fingerprints_blob=fingerprints, diff=diff)
 
 
-def shown_fingerprints(context: TicketContext) -> dict[str, str]:
+def get_shown_fingerprints(context: TicketContext) -> dict[str, str]:
     """Load the fingerprints of the edits that the plan gate saw with the latest contract."""
     edits = context.change.frozen_edits
     if edits and edits.fingerprints_blob:

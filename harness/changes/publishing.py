@@ -2,7 +2,7 @@
 
 from harness.base.errors import PlatformError
 from harness.base.globs import GlobSet
-from harness.base.text import first_few
+from harness.base.text import shorten_list
 from harness.changes.adopted_pulls import deliver_commits
 from harness.changes.external_pushes import merge_external_push
 from harness.changes.leaks import find_unapproved_leaks, store_fingerprints
@@ -53,7 +53,7 @@ def publish(attempt: Attempt) -> PushNeedsApproval | PersonPushed | Blocked | No
             host.delete_branch(branch, head)
     change = attempt.change
     title = format_title(attempt, change.title)
-    pr = host.upsert_pr(attempt.ticket, head, title, _pr_body(attempt))
+    pr = host.upsert_pr(attempt.ticket, head, title, _render_pr_body(attempt))
     if pr != change.pr or change.offered:
         attempt.record(PullRequestOpened(pr=pr))
     return None
@@ -65,7 +65,7 @@ def _check_secrets(attempt: Attempt, pushed: str) -> PushNeedsApproval | None:
     if not attempt.tenant.is_hosted or not (leaks := find_unapproved_leaks(attempt, pushed)):
         return None
     return PushNeedsApproval(
-        paths=first_few(list(dict.fromkeys(leak.source.name for leak in leaks))),
+        paths=shorten_list(list(dict.fromkeys(leak.source.name for leak in leaks))),
         patch=attempt.put_blob("\n".join(map(str, leaks))),
         secrets=(store_fingerprints(attempt, leaks),),
     )
@@ -81,11 +81,11 @@ def _check_workflows(attempt: Attempt, remote_head: str) -> PushNeedsApproval | 
     paths = [e.path for e in comparison.edits if CI_FILE.search(e.path) or e.path in protected]
     if paths := [path for path in paths if path in unpushed]:
         patch = mirror.diff(comparison.base, head, *paths[:500])
-        return PushNeedsApproval(paths=first_few(paths), patch=attempt.put_blob(patch))
+        return PushNeedsApproval(paths=shorten_list(paths), patch=attempt.put_blob(patch))
     return None
 
 
-def _pr_body(attempt: Attempt) -> str:
+def _render_pr_body(attempt: Attempt) -> str:
     why = read_commit_notes(attempt).explanation
     template = load_pr_template(attempt.mirror, attempt.tip)
     return describe_pull_request(attempt.ticket, attempt.contract, why, template)

@@ -19,7 +19,7 @@ from harness.tickets.tenant import Tenant
 from harness.tickets.ticket import BRANCH_PREFIXES
 
 
-def current_url(settings: Settings, url: str) -> str:
+def find_current_url(settings: Settings, url: str) -> str:
     """Return a hosted repository's current URL, or `url` if the server does not say."""
     with suppress(OpenFlowsError):
         address = parse_address(url, settings.environ)
@@ -31,8 +31,8 @@ def current_url(settings: Settings, url: str) -> str:
 
 def follow_repository(store: SharedStore, settings: Settings, tenant: Tenant) -> Tenant:
     """Update a hosted tenant with the current names of its repository and its fork."""
-    path, server = current_url(settings, tenant.path), tenant.path.rsplit("/", 2)[0] + "/"
-    fork = tenant.fork and current_url(settings, server + tenant.fork).removeprefix(server)
+    path, server = find_current_url(settings, tenant.path), tenant.path.rsplit("/", 2)[0] + "/"
+    fork = tenant.fork and find_current_url(settings, server + tenant.fork).removeprefix(server)
     if (path, fork) == (tenant.path, tenant.fork):
         return tenant
     for other in store.tenants.all():
@@ -58,7 +58,7 @@ def has_moved_to(store: SharedStore, settings: Settings, tenant: Tenant, path: s
     if tenant.is_hosted != (not path.startswith("/")):
         return False
     if tenant.is_hosted:
-        return current_url(settings, tenant.path).lower() == path.lower()
+        return find_current_url(settings, tenant.path).lower() == path.lower()
     if not is_folder_gone(settings, tenant):
         return False
     host = LocalCodeHost(settings, path)
@@ -93,11 +93,11 @@ def follow_base(context: TicketContext) -> BaseRenamed:
     if not new and host.api and ticket.flow == "change" and (pr := context.change.pr):
         new = host.api.get_pull(pr.number).base  # a server moves its pull requests along
     if not (new and host.has_base(new)):
-        raise missing_base_error(tenant, old)
+        raise build_missing_base_error(tenant, old)
     return BaseRenamed(old=old, new=new)
 
 
-def missing_base_error(tenant: Tenant, branch: str) -> InputError:
+def build_missing_base_error(tenant: Tenant, branch: str) -> InputError:
     return InputError(
         f"{tenant.path} has no branch `{branch}` any more. Restore it, or if it was renamed, run "
         f"`openflows tenant add {shlex.quote(tenant.path)} --base NEW_NAME`. Then try again.",

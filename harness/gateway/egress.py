@@ -122,7 +122,7 @@ class _EgressHandler(BaseHTTPRequestHandler):
         except OSError as error:
             return self.send_error(502, explain=error.strerror)
         with far, _close_together(self.connection, far):
-            authority, auth = _format_authority(host, port), _proxy_auth_headers(upstream)
+            authority, auth = _format_authority(host, port), _build_proxy_headers(upstream)
             if tunnel and not upstream:
                 self.connection.sendall(b"HTTP/1.1 200 Connected\r\n\r\n")
             elif tunnel:
@@ -191,7 +191,7 @@ def _send_head(far: socket.socket, start: str, host: str, headers: list[tuple[st
     far.sendall("\r\n".join(lines).encode("latin-1"))
 
 
-def _proxy_auth_headers(upstream: SplitResult | None) -> list[tuple[str, str]]:
+def _build_proxy_headers(upstream: SplitResult | None) -> list[tuple[str, str]]:
     if not upstream or not upstream.username:
         return []
     pair = f"{unquote(upstream.username)}:{unquote(upstream.password or '')}"

@@ -45,7 +45,7 @@ def list_scripts(library: PromptLibrarySnapshot) -> list[LibrarySkillOrScript]:
     ]
 
 
-def sandbox_files(
+def list_sandbox_files(
     library: PromptLibrarySnapshot, skills: Sequence[LibrarySkillOrScript]
 ) -> dict[str, bytes]:
     """Those skills' files and every script, by their paths in a sandbox."""

@@ -16,7 +16,7 @@ from harness.runner.agent_prompt import AgentPrompt
 from harness.runner.attempt import Attempt
 from harness.runner.checkpointer import Checkpointer, restore_prerequisites
 from harness.runner.command_server import HarnessCommandServer
-from harness.runner.conversation import AgentConversation, tools_for
+from harness.runner.conversation import AgentConversation, list_step_tools
 from harness.runner.model_access import serve_gateway
 from harness.runner.prompt_variables import StepInfo, format_check_command, with_common_variables
 from harness.runner.session import AgentSession
@@ -134,7 +134,7 @@ def _render_prompt(
         "skills": list_skills(library, attempt.agent_for(step.role, step.name).skills),
         "scripts": list_scripts(library),
         "lessons": [],
-        "at_hand": select_tools(attempt.registry.tools, tools_for(attempt, step)),
+        "at_hand": select_tools(attempt.registry.tools, list_step_tools(attempt, step)),
         "egress": attempt.registry.workspace.egress,
         "minutes": attempt.registry.limits.step_minutes,
         "conflicts": clone.list_conflicts() if _is_merging(attempt, step) else [],

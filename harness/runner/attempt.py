@@ -49,7 +49,7 @@ class Attempt(TicketContext):
     def keep_lease(self) -> AbstractContextManager[None]:
         """In a thread: renew the lease, send the log and the activity, abort if it is lost."""
         seconds = self.registry.limits.lease_seconds
-        check_deadline = self.engine.dependencies.deadline_checker(self.ticket)
+        check_deadline = self.engine.dependencies.make_deadline_check(self.ticket)
 
         def keep(done: threading.Event) -> None:
             renewed, timed = time.monotonic(), -math.inf

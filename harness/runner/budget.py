@@ -30,7 +30,7 @@ class BudgetMeter:
 
     def require_funds(self) -> None:
         self._attempt.require_lease()
-        if spent := self._exceeded_limit(self._ledger.totals(self._attempt.ticket)):
+        if spent := self._find_exceeded_limit(self._ledger.totals(self._attempt.ticket)):
             raise NeedsOperatorError(spent, public=True).with_cause("budget")
 
     @contextmanager
@@ -67,9 +67,9 @@ class BudgetMeter:
             time.sleep(_POLL_SECONDS)
 
     def _has_room(self, totals: SpendTotals) -> bool:
-        return not self._exceeded_limit(totals)
+        return not self._find_exceeded_limit(totals)
 
-    def _exceeded_limit(self, totals: SpendTotals) -> str:
+    def _find_exceeded_limit(self, totals: SpendTotals) -> str:
         ticket, limits = self._attempt.ticket, self._attempt.engine.registry.limits
         if (budget := self._goal_usd) is not None and totals.goal >= budget:
             spent = f"The goal has cost ${totals.goal:.2f}, and its budget is ${budget:.2f}."

@@ -168,7 +168,7 @@ class Checkpointer:
         attempt, commits = self._attempt, self._attempt.ticket.commits
         latest, self._latest = self._latest, None  # after a failure, the next pack is whole
         is_as_before = latest and (latest.cause, latest.commits) == (cause, commits)
-        max_bytes = self._max_part_bytes()
+        max_bytes = self._get_max_part_bytes()
         request = save.SaveSnapshotRequest(
             start=self._start.head,
             saved_tree=attempt.mirror.get_tree(commits.head) if commits.head else "",
@@ -200,7 +200,7 @@ class Checkpointer:
                 f"{max_bytes >> 20} MiB each of commits, edited files and conversation."
             )
 
-    def _max_part_bytes(self) -> int:
+    def _get_max_part_bytes(self) -> int:
         """What filled a workspace must not fill the next one too, nor the store's disk."""
         spare = free_bytes(self._attempt.engine.settings.home) - MIN_FREE_BYTES
         room = max(spare // 8, MAX_PART_BYTES // 8, self._stored_bytes)  # never less than it has

@@ -51,7 +51,7 @@ class HarnessCommandServer:
         if hook := hooks.get(name):
             return hook.answer(HarnessCall(self._session, client))
         if name not in self._offered:
-            return self._usage_or_error(argv, name)
+            return self._format_usage_or_error(argv, name)
         command = self._offered[name]
         self._session.attempt.require_lease()
         with self._session.command_lock if command.exclusive else nullcontext():
@@ -64,7 +64,7 @@ class HarnessCommandServer:
                 if not client.answered and (guidance := self._session.inbox.take()):
                     client.add_note(guidance)
 
-    def _usage_or_error(self, argv: list[str], name: str) -> str:
+    def _format_usage_or_error(self, argv: list[str], name: str) -> str:
         step = self._session.step
         if owners := [s for s in self._all_steps if any(c.name == name for c in s.commands)]:
             places = " and ".join(f"{s.role.upper()}'s {s.name} step" for s in owners)

@@ -8,7 +8,7 @@ from harness.base.text import one_line
 from harness.gateway.failures import ContextOverflowError, RequestRejectedError, build_outage
 from harness.gateway.upstream import describe_missing_key
 from harness.languages.catalog import read_reporters
-from harness.prompts.skills import list_skills, sandbox_files
+from harness.prompts.skills import list_sandbox_files, list_skills
 from harness.prompts.templates import PromptTemplate, render_template
 from harness.runner.activity import CommandTracker
 from harness.runner.agent_prompt import AgentPrompt
@@ -261,10 +261,10 @@ class AgentConversation:
                 **launch.files,
                 **read_reporters(*(check.run for check in attempt.config.checks)),
                 **{hook.installed.path: hook.script.read_bytes() for hook in step.all_hooks},
-                **sandbox_files(library, list_skills(library, agent.skills)),
+                **list_sandbox_files(library, list_skills(library, agent.skills)),
             },
             read_only=agent.plan_mode,
-            uses=tools_for(attempt, step),
+            uses=list_step_tools(attempt, step),
         )
 
     def _raise_model_error(self) -> None:
@@ -295,7 +295,7 @@ class AgentConversation:
         return f"The agent exited with status {status} without finishing {step}.{output}{hint}"
 
 
-def tools_for(attempt: Attempt, step: AgentStep) -> list[str]:
+def list_step_tools(attempt: Attempt, step: AgentStep) -> list[str]:
     """The ticket's and the checks' tools, for a step that can run the checks."""
     named = {*attempt.ticket.tools, *(t for check in attempt.config.checks for t in check.tools)}
     return sorted(named) if step.needs_setup else []

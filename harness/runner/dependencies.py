@@ -34,11 +34,11 @@ class DependencyResolver:
         queue = deque(tickets)
         while queue:
             ticket = queue.popleft()
-            if not ticket.finished and (event := self._next_event(ticket)):
+            if not ticket.finished and (event := self._find_next_event(ticket)):
                 with suppress(NotAllowedError):  # another process was first, or it is merging
                     queue += self._affected(ticket, self._commit(ticket, event))
 
-    def deadline_checker(self, ticket: Ticket) -> Callable[[], None]:
+    def make_deadline_check(self, ticket: Ticket) -> Callable[[], None]:
         """Return a function to poll, which ends the ticket's goal at its deadline."""
         [root] = self._tickets.get_many(ticket.tenant, ticket.lineage[:1]) or [ticket]
         left = root.deadline - self._store.now() if root.deadline else math.inf
@@ -65,13 +65,13 @@ class DependencyResolver:
         others = self._tickets.open(ticket.tenant, skipped=[])
         return [other.id for other in others if ticket.id in other.waits_for and not other.lineage]
 
-    def _next_event(self, ticket: Ticket) -> Event | None:
+    def _find_next_event(self, ticket: Ticket) -> Event | None:
         above = ticket.ancestors
         parent = self._tickets.get_in_tenant(ticket.tenant, above[-1]) if above else None
         if parent and parent.state == CANCELLED:
             return Cancelled(actor=f"{parent.id}, which was cancelled", cause="parent")
         if ticket.trial and ticket.waits_for_a_person:
-            return _dependency_failed(ticket.why)
+            return _build_failure_event(ticket.why)
         if parent and ticket.is_bound:
             if ticket.id not in parent.wanted:
                 return Cancelled(actor=f"{parent.id}, which went on without it", cause="parent")
@@ -80,8 +80,8 @@ class DependencyResolver:
             waited = self._store.now() - ticket.updated if is_forgotten else -1
             if waited >= minutes * 60 and not self._holds_an_account(ticket):
                 why = public_reason(f"Nobody came in {minutes:g} minutes.")
-                return _dependency_failed(why + ticket.why)
-        if cap := self._exhausted_budget(ticket):
+                return _build_failure_event(why + ticket.why)
+        if cap := self._find_exhausted_budget(ticket):
             return events.BudgetExhausted(reason=cap)
         if not ticket.resumes or ticket.blocked_by:  # the code host says when that ends
             return None
@@ -94,7 +94,7 @@ class DependencyResolver:
         if failed := next((other for other in before if other.fell_short), None):
             how = "ended with no change" if failed.state == ANSWERED else "did not succeed"
             why = public_reason(f"Not started: it waited for {failed.id}, which {how}.")
-            return _dependency_failed(why)
+            return _build_failure_event(why)
         is_clear = sum(other.finished for other in before) == len(ticket.waits_for)
         return events.DependenciesFinished() if is_clear else None
 
@@ -102,7 +102,7 @@ class DependencyResolver:
         """If it gave up, the next ticket would only be refused in its turn."""
         return any(hold.ticket == ticket.id for hold in self._store.account_holds.all())
 
-    def _exhausted_budget(self, ticket: Ticket) -> str:
+    def _find_exhausted_budget(self, ticket: Ticket) -> str:
         if ticket.lineage or ticket.goal_usd is None:
             return ""
         if ticket.deadline and self._store.now() >= ticket.deadline:
@@ -112,7 +112,7 @@ class DependencyResolver:
         return spent if cost >= ticket.goal_usd else ""
 
 
-def _dependency_failed(why: TicketReason) -> Event:
+def _build_failure_event(why: TicketReason) -> Event:
     return events.DependencyFailed(reason=why.text, public=why.public)
 
 

@@ -31,7 +31,7 @@ def add_samples(pipe: Pipeline, samples: MetricSamples) -> None:
         pipe.hincrbyfloat(keys.COUNTERS, json.dumps(series), amount)
 
 
-def samples_for_event(before: Ticket, event: Event, after: Ticket) -> MetricSamples:
+def sample_event(before: Ticket, event: Event, after: Ticket) -> MetricSamples:
     """What an event adds to the totals. It is stored in the event's transaction."""
     samples: MetricSamples = []
     if after.finished and not after.trial:  # as on the board, a benchmark's cases do not count

@@ -45,7 +45,7 @@ class HostSyncStore(TenantScopedStore):
         value = state.model_dump_json()
         self._connection.write(lambda pipe: pipe.hset(self._keys.host_sync, ticket, value))
 
-    def errors_for(self, tickets: Sequence[str]) -> dict[str, str]:
+    def get_errors_of(self, tickets: Sequence[str]) -> dict[str, str]:
         """Each ticket's last sync error. An error of the whole tenant takes priority."""
         of_all, *own = self._client.hmget(self._keys.sync_errors, ["", *tickets])
         return {t: (of_all or one or b"").decode() for t, one in zip(tickets, own, strict=True)}

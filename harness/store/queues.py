@@ -50,7 +50,7 @@ class JobQueues(RedisStoreBase):
     def has(self, step: ScheduledStep) -> bool:
         return bool(self._client.exists(Job.key_for(_job_id(step))))
 
-    def pool_names(self) -> set[str]:
+    def list_pools(self) -> set[str]:
         """The pools that RQ has any key for."""
         named = re.compile(keys.queue("([0-9a-z]+)"))
         found = [*self._keys(""), *self._client.smembers(Queue.redis_queues_keys)]

@@ -12,7 +12,7 @@ from harness.base.text import one_line
 from harness.store import keys
 from harness.store.checkpoints import remove_checkpoint, watch_carried
 from harness.store.connection import Pipeline, RedisConnection, RedisStoreBase, missing_error
-from harness.store.counters import add_samples, samples_for_event
+from harness.store.counters import add_samples, sample_event
 from harness.store.journal import JournalStore
 from harness.store.leases import Lease, update_lease
 from harness.store.ledger import watch_own_cost
@@ -82,7 +82,7 @@ class TicketStore(RedisStoreBase):
                 index_ticket(pipe, new)
             update_lease(pipe, old, new, lease_seconds)
             self._journal.append(pipe, new, event, actor, old.work.fence if old.work else 0)
-            add_samples(pipe, samples_for_event(old, event, new) + ending)
+            add_samples(pipe, sample_event(old, event, new) + ending)
             if isinstance(event, Decided | ContractApproved):
                 decision = event.decision.replace(question=old.reason, at=now, round=old.round)
                 pipe.rpush(own.decisions(new.id), decision.model_dump_json())

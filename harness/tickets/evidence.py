@@ -10,7 +10,7 @@ CheckOutcome = Literal["passed", "failed", "skipped"]
 Severity = Literal["note", "needs_human", "reject"]
 
 
-def worst_verdict(verdicts: Iterable[Verdict]) -> Verdict:
+def pick_worst_verdict(verdicts: Iterable[Verdict]) -> Verdict:
     order: list[Verdict] = ["approve", "needs_human", "reject"]
     return max(verdicts, key=order.index, default="approve")
 

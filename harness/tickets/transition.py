@@ -71,7 +71,7 @@ def _dispatch(flow: Flow, ticket: Ticket, event: events.Event, registry: Registr
     match event:
         case events.Submitted() if first and ticket.version == 0 and ticket.waits_for:
             return wait_for_tickets(ticket, QUEUED, QUEUED, first).with_reason(
-                _why_it_waits(ticket)
+                _explain_wait(ticket)
             )
         case events.Submitted() if first and ticket.version == ticket.fence == 0:
             return schedule_step(ticket, first)
@@ -148,7 +148,7 @@ def unpause(ticket: Ticket) -> Ticket:
     return ticket
 
 
-def _why_it_waits(ticket: Ticket) -> TicketReason:
+def _explain_wait(ticket: Ticket) -> TicketReason:
     if ticket.lineage:  # its parent's report shows the order
         return TicketReason("")
     return public_reason(
@@ -224,7 +224,7 @@ def fail_attempt(ticket: Ticket, reason: TicketReason, limit: int) -> Ticket:
     if ticket.strikes["attempts"] < limit:
         return schedule_step(ticket, work)
     why = public_reason(f"{pluralise(limit, 'attempt')} failed, which is the limit.")
-    return block(ticket, why + _last_reason(reason), ticket.state, work, ticket.gate)
+    return block(ticket, why + _get_last_reason(reason), ticket.state, work, ticket.gate)
 
 
 def _on_fault(ticket: Ticket, event: events.PlatformFaulted, limit: int) -> Ticket:
@@ -234,7 +234,7 @@ def _on_fault(ticket: Ticket, event: events.PlatformFaulted, limit: int) -> Tick
     if faults < limit:
         return schedule_step(ticket, work, delay=min(3 ** (faults - 1) - 1, MAX_FAULT_DELAY))
     why = public_reason(f"The step {work.step} met {pluralise(faults, 'fault')}.")
-    return block(ticket, why + _last_reason(event.why), ticket.state, work, ticket.gate)
+    return block(ticket, why + _get_last_reason(event.why), ticket.state, work, ticket.gate)
 
 
 def postpone(ticket: Ticket, reason: TicketReason, minutes: float, at_least: float = 0) -> Ticket:
@@ -249,7 +249,7 @@ def postpone(ticket: Ticket, reason: TicketReason, minutes: float, at_least: flo
     return schedule_step(waiting, work, delay)
 
 
-def _last_reason(reason: TicketReason) -> TicketReason:
+def _get_last_reason(reason: TicketReason) -> TicketReason:
     return reason.map(lambda text: f"The last: {text}")
 
 

@@ -86,9 +86,9 @@ class ToolInstaller:
             dates = self._run("npm", [npm, "view", *options, "--json", pin, "time"], folder)
             if f'"{pin.rpartition("@")[2]}"' not in dates:
                 why = f"The registry does not say when {pin} was published."
-                raise self._unavailable_error("npm", why)
+                raise self._build_unavailable_error("npm", why)
         if foreign := list(npm_audit.find_url_dependencies(folder)):
-            raise self._unavailable_error("npm", f"No registry has {format_list(foreign)}.")
+            raise self._build_unavailable_error("npm", f"No registry has {format_list(foreign)}.")
         if scripted := list(npm_audit.find_install_scripts(folder)):
             raise NeedsOperatorError(
                 f"The tool `{self.tool}` needs the install script of {format_list(scripted)}, and "
@@ -120,10 +120,10 @@ class ToolInstaller:
             raise self._download_error(f"it was not done in {INSTALL_SECONDS} s.")
         why = one_line(_REDACTED.sub("", stderr.text), 700) or f"exit status {status}."
         if _REFUSALS.search(stderr.text):
-            raise self._unavailable_error(key, why)
+            raise self._build_unavailable_error(key, why)
         raise self._download_error(why)
 
-    def _unavailable_error(self, key: str, stderr: str) -> NeedsOperatorError:
+    def _build_unavailable_error(self, key: str, stderr: str) -> NeedsOperatorError:
         return NeedsOperatorError(
             f"The tool `{self.tool}` needs a person. It and all that it depends on must be in the "
             f"registry, ready built, and at least {MIN_AGE_DAYS} days old. Pin such a version in "

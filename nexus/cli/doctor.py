@@ -101,7 +101,7 @@ def _diagnostics() -> Iterator[Diagnostic]:
             yield role, partial(check_role, settings, registry, agent)
     if registry.signing:
         yield "signing", partial(_check_signing, registry.signing)
-    if notifier.notification_urls(settings):
+    if notifier.list_notification_urls(settings):
         yield "notifications", partial(_check_notifications, settings)
     yield "repository", partial(_check_repository, settings)
     tenants, pools, leader, has_store = [], [], "", False
@@ -133,7 +133,7 @@ def _check_disk(settings: Settings) -> str:
 
 def _check_notifications(settings: Settings) -> str:
     notifier.check_notification_urls(settings)
-    urls = pluralise(len(notifier.notification_urls(settings)), "URL")
+    urls = pluralise(len(notifier.list_notification_urls(settings)), "URL")
     return f"Apprise can read {urls}. Nothing was sent."
 
 

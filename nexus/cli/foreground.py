@@ -16,8 +16,8 @@ from nexus.cli.main import INTERRUPTED
 from nexus.daemon.foreground import ProgressCallback, run_until_idle
 from nexus.daemon.loop import run_cleanup
 from nexus.host_sync import poller
-from nexus.views.presenters import feature_alerts
-from nexus.views.progress import final_status, select_news, top_level_tickets
+from nexus.views.presenters import list_feature_alerts
+from nexus.views.progress import compute_final_status, list_top_level, select_news
 
 
 def run_and_report(
@@ -27,7 +27,7 @@ def run_and_report(
     latest, status = run_tickets(engine, tickets, json, agents=agents)
     if latest and not json:
         terminal.say()
-    summaries.print_tickets(engine.store, top_level_tickets(latest), json)
+    summaries.print_tickets(engine.store, list_top_level(latest), json)
     return status
 
 
@@ -50,7 +50,7 @@ def run_tickets(
                 tickets = [store.tickets.get(ticket.id) for ticket in latest]
                 if [ticket.fence for ticket in tickets] == [ticket.fence for ticket in latest]:
                     break
-        status = final_status(store, tickets)
+        status = compute_final_status(store, tickets)
     except KeyboardInterrupt:
         tickets = store.tickets.with_descendants([store.tickets.get(t.id) for t in tickets])
         status = INTERRUPTED
@@ -58,7 +58,7 @@ def run_tickets(
 
 
 def print_feature_alerts(engine: Engine) -> None:
-    for alert in feature_alerts(engine.store):
+    for alert in list_feature_alerts(engine.store):
         terminal.warn(alert.text)
 
 
@@ -91,7 +91,7 @@ def show_progress(*, stderr: bool) -> Iterator[ProgressCallback]:
         for entry in select_news(entries, tickets):
             screen.print(terminal.journal_line(entry), soft_wrap=True)
         if live.is_started:
-            live.update(_progress_table(tickets), refresh=True)
+            live.update(_build_progress_table(tickets), refresh=True)
 
     if screen.is_interactive:
         live.start()
@@ -101,7 +101,7 @@ def show_progress(*, stderr: bool) -> Iterator[ProgressCallback]:
         live.stop()
 
 
-def _progress_table(tickets: Sequence[Ticket]) -> RenderableType:
+def _build_progress_table(tickets: Sequence[Ticket]) -> RenderableType:
     steps = sorted(((t, t.work) for t in tickets if t.work), key=lambda pair: not pair[1].worker)
     rows = ((t.id, terminal.state_label(t.state), _describe(t, w), t.title) for t, w in steps[:15])
     return terminal.table(["Ticket", "State", "Step", "Title"], rows)

@@ -77,7 +77,7 @@ class RemoteBackend(ExternalHttpService):
         # Without defaults, so that an older server takes whatever needs none of the newer fields.
         fields = request.model_dump(mode="json", exclude_defaults=True)
         in_path = {name: _quote_segment(fields.pop(name)) for name in operation.path_fields}
-        sent = _as_query(fields) if operation.method == "GET" else _as_body(fields)
+        sent = _encode_query(fields) if operation.method == "GET" else _encode_body(fields)
         with self._translate_errors():
             reply = self._http.request(operation.method, operation.path.format(**in_path), **sent)
         try:
@@ -104,12 +104,14 @@ class RemoteBackend(ExternalHttpService):
         """The server's workers have checked their own."""
 
     def follow(self, tenant: str, tickets: Sequence[str], json: bool) -> int:
-        progress = self._watch(self._followed.get(tuple(tickets)) or _from_the_start(tickets), json)
+        progress = self._watch(
+            self._followed.get(tuple(tickets)) or _request_all_entries(tickets), json
+        )
         self._followed[tuple(tickets)] = ProgressRequest(seen=tuple(progress.seen))
         return progress.exit_status
 
     def run(self, tenant: str, tickets: Sequence[str], json: bool) -> int:
-        return self._report(_from_the_start(tickets), json)
+        return self._report(_request_all_entries(tickets), json)
 
     def follow_up(self, ticket: ActionResponse, json: bool) -> int:
         request = ProgressRequest(seen=(f"{ticket.id}:{ticket.version}",), agents=False)
@@ -153,16 +155,16 @@ class RemoteBackend(ExternalHttpService):
         return self.call(FOLLOW, request)
 
 
-def _from_the_start(tickets: Sequence[str]) -> ProgressRequest:
+def _request_all_entries(tickets: Sequence[str]) -> ProgressRequest:
     return ProgressRequest(seen=tuple(f"{name}:0" for name in tickets))
 
 
-def _as_query(fields: dict[str, Any]) -> dict[str, Any]:
+def _encode_query(fields: dict[str, Any]) -> dict[str, Any]:
     """An argument may hold bytes that are not UTF-8."""
     return {"params": {k: printable(v) if isinstance(v, str) else v for k, v in fields.items()}}
 
 
-def _as_body(fields: dict[str, Any]) -> dict[str, Any]:
+def _encode_body(fields: dict[str, Any]) -> dict[str, Any]:
     """httpx's own JSON fails on such bytes and on `inf`, which are the server's to judge."""
     return {"content": dumps(fields), "headers": {"Content-Type": "application/json"}}
 

@@ -12,7 +12,7 @@ import typer
 
 from harness.base.errors import InputError, NeedsOperatorError, PlatformError
 from harness.base.settings import Settings
-from harness.changes.renames import current_url
+from harness.changes.renames import find_current_url
 from harness.checks.base_rules import load_repo_config
 from harness.checks.change_trees import ChangeTrees
 from harness.checks.runner import CheckRunner
@@ -105,7 +105,11 @@ def review(
     head = head or "HEAD"
     if pr and (repo, base, head) != (".", "", "HEAD"):
         raise InputError("Give --pr, or else --repo, --base and --head.")
-    target = _pull_target(settings, pr, post) if pr else _local_target(settings, repo, base, head)
+    target = (
+        _resolve_pull_target(settings, pr, post)
+        if pr
+        else _resolve_local_target(settings, repo, base, head)
+    )
     critic = not no_model and registry.agents["sentinel"].runtime != "none"
     with _add_uncommitted(target) if uncommitted else nullcontext(target) as target:
         result = _review(
@@ -167,7 +171,7 @@ def _review(
     return run_critic(settings, registry, tenant.replace(config=fallback), tip, contract, result)
 
 
-def _local_target(settings: Settings, repo: str, base: str, head: str) -> ReviewTarget:
+def _resolve_local_target(settings: Settings, repo: str, base: str, head: str) -> ReviewTarget:
     root = find_repo_root(repo)
     host, base = LocalCodeHost(settings, str(root)), base or find_default_branch(root)
     tip, commit = host.fetch_revisions(base, head)
@@ -188,9 +192,9 @@ def _add_uncommitted(target: ReviewTarget) -> Iterator[ReviewTarget]:
         yield target._replace(head=commit)
 
 
-def _pull_target(settings: Settings, given: str, will_post: bool) -> ReviewTarget:
+def _resolve_pull_target(settings: Settings, given: str, will_post: bool) -> ReviewTarget:
     address, number = parse_pull(given, settings.environ)
-    host = open_remote_host(settings, current_url(settings, address.url))
+    host = open_remote_host(settings, find_current_url(settings, address.url))
     address, api = host.address, host.api
     if will_post and not api.get_git_login()[1]:
         variable = "GITEA_TOKEN" if address.kind == "gitea" else "GITHUB_TOKEN"

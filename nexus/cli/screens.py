@@ -17,7 +17,7 @@ from nexus.views.costs import describe_costs
 from nexus.views.details import TicketDetails, TicketDetailsReader
 from nexus.views.fleet import describe_hold
 from nexus.views.presenters import feature_uis, quiet_steps
-from nexus.views.progress import top_level_tickets
+from nexus.views.progress import list_top_level
 from nexus.views.search import find_tickets
 from nexus.views.summaries import list_waiting
 from sentinel.reports.terminal import render_blocks
@@ -48,7 +48,7 @@ def render(engine: Engine, _: Actor, request: TextRequest) -> TextResponse:
                     reader.view.print_progress(reader.report)
                 terminal.say()
                 family = store.tickets.with_descendants(tickets)
-                summaries.print_tickets(store, top_level_tickets(family), json=False)
+                summaries.print_tickets(store, list_top_level(family), json=False)
             case "show":
                 for reader in readers:
                     summaries.print_tickets(store, [reader.ticket], json=False)

@@ -21,7 +21,7 @@ from nexus.cli.options import Workers
 from nexus.cli.serve_log import configure_logging, log, log_entry
 from nexus.daemon import notifier
 from nexus.daemon.loop import TICK_SECONDS, DaemonLoop, start_daemon
-from nexus.daemon.pool import check_logins, check_ready, default_worker_count, new_pool
+from nexus.daemon.pool import check_logins, check_ready, count_default_workers, new_pool
 from nexus.daemon.processes import ProcessTarget
 from nexus.daemon.startup import open_engine
 from nexus.views.progress import is_noteworthy
@@ -47,7 +47,7 @@ def serve(
     notifier.check_notification_urls(settings)
     http = open_listener(settings, listen, allow_host or [])
     with http.listener, open_engine(settings) as engine:
-        pool = new_pool(engine, default_worker_count(engine) if workers is None else workers)
+        pool = new_pool(engine, count_default_workers(engine) if workers is None else workers)
         signals = _prepare_process(engine, pool.workers, None)
         if sys.stdout.isatty():  # where the journal's own lines say the same
             logging.getLogger("openflows.steps").setLevel(logging.WARNING)
@@ -82,7 +82,7 @@ def worker(
 ) -> None:
     roles = role or None
     with open_engine(env.load_settings()) as engine:
-        size = default_worker_count(engine, roles) if workers is None else workers
+        size = count_default_workers(engine, roles) if workers is None else workers
         pool = new_pool(engine, size, roles, tenants=tenant or [])
         check_logins(engine, pool)
         signals = _prepare_process(engine, size, roles)

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from harness.runner.engine import Engine
 from harness.tickets.events import JournalEntry
 from nexus.cli import terminal
-from nexus.daemon.notifier import notification_urls
+from nexus.daemon.notifier import list_notification_urls
 
 _SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)$")
 _URL_PASSWORD = re.compile(r"://[^/:@]*:([^/]+)@|[?&]password=([^&]+)")
@@ -44,7 +44,7 @@ def _collect_secrets(engine: Engine) -> list[str]:
     found = {value for name, value in environ.items() if name in keys or _SECRET_NAME.search(name)}
     for match in (match for value in environ.values() for match in _URL_PASSWORD.finditer(value)):
         found |= {password := match[1] or match[2], unquote(password)}
-    found.update(notification_urls(engine.settings))
+    found.update(list_notification_urls(engine.settings))
     return sorted((s.strip() for s in found if len(s.strip()) >= _MIN_SECRET_LENGTH), key=len)[::-1]
 
 

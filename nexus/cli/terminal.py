@@ -212,7 +212,7 @@ class TerminalWidthTable:
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         lines = [[Text(heading, style="bold") for heading in self.headings], *self.rows]
         columns = [[cell.plain for cell in cells] for cells in zip(*lines, strict=True)]
-        widths = _column_widths(columns, options.max_width - _COLUMN_GAP * (len(columns) - 1))
+        widths = _fit_columns(columns, options.max_width - _COLUMN_GAP * (len(columns) - 1))
         if widths is None:
             return self._blocks()
         grid = Table(box=None, pad_edge=False, show_header=False)
@@ -230,12 +230,12 @@ class TerminalWidthTable:
                     yield Text.assemble((f"{heading}: " if heading else "", "bold"), cell)
 
 
-def _column_widths(columns: Sequence[Sequence[str]], room: int) -> list[int] | None:
+def _fit_columns(columns: Sequence[Sequence[str]], room: int) -> list[int] | None:
     """Each column starts with its heading. Only the last may have a word broken."""
-    *widths, last = map(_max_width, columns)
+    *widths, last = map(_measure_width, columns)
     last = min(last, max(_MIN_LAST_COLUMN, room - sum(widths)))
-    whole_cells = [_max_width([*heading.split(), *cells]) for heading, *cells in columns[:-1]]
-    whole_words = [_max_width(" ".join(column).split()) for column in columns[:-1]]
+    whole_cells = [_measure_width([*heading.split(), *cells]) for heading, *cells in columns[:-1]]
+    whole_words = [_measure_width(" ".join(column).split()) for column in columns[:-1]]
     for floors in whole_cells, whole_words:
         while sum(widths) + last > room and widths != floors:
             slack = [width - floor for width, floor in zip(widths, floors, strict=True)]
@@ -243,5 +243,5 @@ def _column_widths(columns: Sequence[Sequence[str]], room: int) -> list[int] | N
     return [*widths, last] if sum(widths) + last <= room else None
 
 
-def _max_width(texts: Sequence[str]) -> int:
+def _measure_width(texts: Sequence[str]) -> int:
     return max(1, *map(cell_len, "\n".join(texts).split("\n")))

@@ -8,7 +8,7 @@ from harness.store.journal import JournalCursor
 from harness.tickets.events import JournalEntry
 from harness.tickets.ticket import NEXUS_ROLE, Ticket
 from nexus.daemon.loop import TICK_SECONDS, start_daemon
-from nexus.daemon.pool import default_worker_count, new_pool
+from nexus.daemon.pool import count_default_workers, new_pool
 from nexus.operations.account_holds import lift_ended_holds, list_role_accounts
 
 ProgressCallback = Callable[[Sequence[JournalEntry], Sequence[Ticket]], None]
@@ -49,7 +49,7 @@ def run_until_idle(
         return list(current.values())
     tenants, cursor = {ticket.tenant for ticket in tickets}, JournalCursor()
     may_grow = agents and any(t.goal_usd is not None or t.in_library for t in tickets)
-    limit, busy = default_worker_count(engine), sum(map(is_busy, current.values()))
+    limit, busy = count_default_workers(engine), sum(map(is_busy, current.values()))
     roles = None if agents else [NEXUS_ROLE]
     pool = new_pool(engine, limit if may_grow else min(busy, limit), roles, tickets=current)
     subtree = TicketSubtree(store, current)

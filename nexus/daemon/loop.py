@@ -104,7 +104,7 @@ class DaemonLoop:
         self._announce_pool()
         if not self.leader_lock:
             reconcile(self._engine, self._grace)  # NEXUS may have been stopped first
-        return not self._own_slots()
+        return not self._list_own_slots()
 
     def shut_down(self) -> None:
         """Stop. Running steps save their work and are rescheduled, at no cost to their limits."""
@@ -116,7 +116,7 @@ class DaemonLoop:
             self._running.close()
         self._provider.sweep()
         store.scheduler.unregister_pool(self._pool.name)
-        for slot in self._own_slots():
+        for slot in self._list_own_slots():
             with suppress(NotAllowedError, NeedsOperatorError):
                 ticket = store.tickets.get_in_tenant(slot.tenant, slot.ticket)
                 worker = ticket.work.worker if ticket.work else ""
@@ -135,7 +135,7 @@ class DaemonLoop:
         with suppress(KeyboardInterrupt):
             while not self._running.try_exclusive() and time.monotonic() < deadline:
                 self._announce_pool()
-                for slot in self._own_slots():
+                for slot in self._list_own_slots():
                     lease = Lease(slot.tenant, slot.ticket, slot.fence)
                     self._engine.store.leases.request_stop(lease, _STOP_REASON)
                 time.sleep(_STOP_POLL_SECONDS)
@@ -143,7 +143,7 @@ class DaemonLoop:
     def _announce_pool(self) -> None:
         """Register the pool. On a full disk it takes no work, and raises if the disk stays full."""
         scheduler, is_full = self._engine.store.scheduler, not has_space(self._home)
-        if is_full and not self._own_slots():
+        if is_full and not self._list_own_slots():
             make_space(self._home, self._provider.sweep)
         if (registry := self._engine.registry) is not self._registry:
             self._registry = registry
@@ -173,7 +173,7 @@ class DaemonLoop:
         if self._is_due("audit", _SWEEP_SECONDS):
             audit_schedule(engine)
         if self.leader_lock and self._is_due("notify", _NOTIFY_SECONDS):
-            self._children.start(self._notifier.due_deliveries(engine))
+            self._children.start(self._notifier.find_due_deliveries(engine))
         if self.leader_lock and self._is_due("upkeep", min(self._poll_seconds, _UPKEEP_SECONDS)):
             for feature in installed():
                 self._children.start(feature.find_due_tasks(engine))
@@ -206,7 +206,7 @@ class DaemonLoop:
             names = frozenset(store.tickets.get(name).tenant for name in self._pool.tickets)
         return [tenant for tenant in store.tenants.all() if names is None or tenant.name in names]
 
-    def _own_slots(self) -> list[ScheduledStep]:
+    def _list_own_slots(self) -> list[ScheduledStep]:
         slots = self._engine.store.scheduler.snapshot().slots.values()
         return [slot for slot in slots if slot.pool == self._pool.name]
 

@@ -32,12 +32,12 @@ _MIN_BACKOFF, _MAX_BACKOFF = 10, 900
 _log = logging.getLogger("openflows")
 
 
-def notification_urls(settings: Settings) -> list[str]:
+def list_notification_urls(settings: Settings) -> list[str]:
     return settings.environ.get(NOTIFY_VARIABLE, "").split()
 
 
 def check_notification_urls(settings: Settings) -> None:
-    for number, url in enumerate(notification_urls(settings), start=1):
+    for number, url in enumerate(list_notification_urls(settings), start=1):
         import apprise  # slow to load, and needed only if a URL is set
 
         if not apprise.Apprise().add(url):
@@ -57,9 +57,9 @@ class Notifier:
         self._board_url = board
         self._first_seen: dict[str, float] = {}  # of each current alert
 
-    def due_deliveries(self, engine: Engine) -> dict[str, ProcessTarget]:
+    def find_due_deliveries(self, engine: Engine) -> dict[str, ProcessTarget]:
         """A task for each endpoint that is due. Each is forked, so a slow one delays nothing."""
-        if not (urls := notification_urls(engine.settings)):
+        if not (urls := list_notification_urls(engine.settings)):
             return {}
         fleet, due = FleetSnapshot(engine), dict[str, ProcessTarget]()
         notices = self.collect(engine, fleet)
@@ -132,7 +132,7 @@ def _send(url: str, texts: list[str], board: str) -> bool:
     return bool(outcome)
 
 
-def failing_url_numbers(engine: Engine) -> list[int]:
+def list_failing_urls(engine: Engine) -> list[int]:
     """The URLs, by number, that keep failing. A single failure may be a send in progress."""
-    urls, notices = notification_urls(engine.settings), engine.store.notifications
+    urls, notices = list_notification_urls(engine.settings), engine.store.notifications
     return [n for n, url in enumerate(urls, start=1) if notices.get(digest(url)).failures > 1]

@@ -20,7 +20,7 @@ Roles = Collection[str] | None  # None: all
 def check_ready(engine: Engine, roles: Roles = None) -> None:
     """Raise before any work starts if an agent, the signing key, disk or sandbox is unusable."""
     registry = engine.registry
-    limits = _role_limits(engine, roles)
+    limits = _get_role_limits(engine, roles)
     for role, agent in registry.agents.items():
         if role in limits:
             check_agent(agent, engine.settings.environ)
@@ -48,9 +48,9 @@ def check_logins(engine: Engine, pool: WorkerPool) -> None:
                 )
 
 
-def default_worker_count(engine: Engine, roles: Roles = None) -> int:
+def count_default_workers(engine: Engine, roles: Roles = None) -> int:
     """Enough workers for every slot, and one to merge. Occasional roles share these."""
-    limits, agents = _role_limits(engine, roles), engine.registry.agents
+    limits, agents = _get_role_limits(engine, roles), engine.registry.agents
     counts = [limits[role] or 1 for role in limits if role == NEXUS_ROLE or not agents[role].like]
     return sum(counts) or max(limit or 1 for limit in limits.values())
 
@@ -67,13 +67,13 @@ def new_pool(
         name=secrets.token_hex(6),
         host=engine.settings.host,
         workers=workers,
-        limits=_role_limits(engine, roles) if workers else {},
+        limits=_get_role_limits(engine, roles) if workers else {},
         tenants=frozenset(engine.store.tenants.get(name).name for name in tenants) or None,
         tickets=None if tickets is None else frozenset(tickets),
     )
 
 
-def _role_limits(engine: Engine, roles: Roles) -> dict[str, int | None]:
+def _get_role_limits(engine: Engine, roles: Roles) -> dict[str, int | None]:
     agents = engine.registry.agents.items()
     limits = {**{role: agent.max_instances for role, agent in agents}, NEXUS_ROLE: None}
     if unknown := set(roles or ()) - limits.keys():

@@ -89,7 +89,7 @@ def audit_schedule(engine: Engine) -> None:
     Each side is read before the one that should account for it, so a new entry never looks lost.
     """
     store = engine.store
-    queues, before = store.queues.pool_names(), store.scheduler.snapshot()
+    queues, before = store.queues.list_pools(), store.scheduler.snapshot()
     for pool in queues - before.pools.keys():
         store.queues.discard(pool)
     steps = sorted((*before.ready.values(), *before.slots.values()), key=attrgetter("tenant"))

@@ -22,7 +22,7 @@ from nexus.host_sync.comments import COMMAND
 from nexus.host_sync.refusals import post_refusal
 from nexus.intake.pulls import find_pull_ticket, is_about_pull
 from nexus.operations.requests import Actor
-from nexus.operations.submit import file_ticket, fix_key
+from nexus.operations.submit import file_ticket, make_fix_key
 from nexus.protocol.requests import SubmitRequest
 
 MAX_REQUEST_SECONDS = 7 * 24 * 3600  # so that a new installation does not act on old comments
@@ -51,9 +51,9 @@ def import_fix_requests(engine: Engine, tenant: Tenant, host: RemoteCodeHost, nu
     try:
         _submit(engine, tenant, host, pull, [request for request in new if request in current])
     except InputError as error:
-        post_refusal(host, ItemRef.pull(number), fix_key(new[-1].act), error)
+        post_refusal(host, ItemRef.pull(number), make_fix_key(new[-1].act), error)
     for request in new:
-        keys.set_once(_handled_key(request), "yes")
+        keys.set_once(_make_handled_key(request), "yes")
 
 
 def _list_new_requests(
@@ -78,10 +78,12 @@ def _list_new_requests(
         if post.written.created > oldest and (found := COMMAND.fullmatch(post.text))
         if found[1].lower() == "fix"
     ]
-    return [r for r in requests if not keys.get(_handled_key(r)) and can_write(r.written.author)]
+    return [
+        r for r in requests if not keys.get(_make_handled_key(r)) and can_write(r.written.author)
+    ]
 
 
-def _handled_key(request: FixRequest) -> str:
+def _make_handled_key(request: FixRequest) -> str:
     return f"handled:{request.act}"
 
 

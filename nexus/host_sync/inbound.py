@@ -47,14 +47,14 @@ class HostEventReader:
     def apply_new_events(self) -> None:
         context = self._context
         # The issue first: if a merge has closed it, the pull request is then seen to be merged.
-        reason = self._issue_cancel_reason()
+        reason = self._explain_issue_cancel()
         pr = context.change.pr
         pull = self._api.get_pull(pr.number) if pr else None
         if pull and pull.merged_as and context.ticket.flow == "change":
             if not (context.change.landing and context.ticket.work):  # or its own step will see
                 actor = pull.merged_by or "a person"
                 self._apply(MergedElsewhere(commit=pull.merged_as, actor=actor), actor)
-        elif reason := reason or self._pull_cancel_reason(pull):
+        elif reason := reason or self._explain_pull_cancel(pull):
             self._apply(Cancelled(actor=reason), NEXUS_ROLE)
         else:
             has_moved = pull and pull.head != context.change.pushed
@@ -62,7 +62,7 @@ class HostEventReader:
                 self._apply(pushed, NEXUS_ROLE)
             self._apply_comments(fetch_comments(self._api, self._state, list_items(context.ticket)))
 
-    def _issue_cancel_reason(self) -> str:
+    def _explain_issue_cancel(self) -> str:
         ticket = self._context.ticket
         if not ticket.issue:
             return ""
@@ -75,7 +75,7 @@ class HostEventReader:
             return f"taking the label off issue {ticket.issue}"
         return "" if issue.is_open else f"closing issue {ticket.issue}"
 
-    def _pull_cancel_reason(self, pull: host.PullRequestInfo | None) -> str:
+    def _explain_pull_cancel(self, pull: host.PullRequestInfo | None) -> str:
         if pull and not pull.is_open:
             return f"closing PR {pull.number}"
         is_theirs = self._context.ticket.flow != "change"
@@ -119,7 +119,7 @@ class HostEventReader:
         decides = comment.command and ticket.gate and (is_about_the_plan or not comment.text)
         withdrawn = any(
             later.is_approval or (later.command == "approve" and self._is_after_question(later))
-            for later in _later_by_author(comment, trusted)
+            for later in _list_later_by_author(comment, trusted)
         )
         return not (decides and self._is_after_question(comment)) and not withdrawn
 
@@ -175,7 +175,9 @@ class HostEventReader:
         if self._is_retracted(comment, trusted):
             raise NotAllowedError("they said otherwise afterwards")
         # Their earlier objections end with an approval, or the merge step would come upon them.
-        earlier = (c for c in trusted if c.is_objection and comment in _later_by_author(c, trusted))
+        earlier = (
+            c for c in trusted if c.is_objection and comment in _list_later_by_author(c, trusted)
+        )
         settled = [c for c in earlier if action == "approve" and not ticket.has_processed([c.act])]
         if self._is_after_question(comment):
             with suppress(NotAllowedError):
@@ -206,7 +208,7 @@ class HostEventReader:
 
     @staticmethod
     def _is_retracted(comment: HumanComment, trusted: Sequence[HumanComment]) -> bool:
-        later = _later_by_author(comment, trusted)
+        later = _list_later_by_author(comment, trusted)
         if comment.command in ("reject", "fix"):
             return any(c.is_approval or c.command == "approve" for c in later)
         return comment.command != "retry" and any(c.is_objection for c in later)
@@ -245,7 +247,7 @@ def _list_threads(requests: Sequence[HumanComment]) -> tuple[ReviewThread, ...]:
     return tuple(threads.values())
 
 
-def _later_by_author(
+def _list_later_by_author(
     comment: HumanComment, everything: Sequence[HumanComment]
 ) -> list[HumanComment]:
     """List what the same author wrote afterwards."""

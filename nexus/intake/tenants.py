@@ -70,7 +70,7 @@ def bind_tenant(
 ) -> TenantBinding:
     """Find or create the tenant for new tickets. Their `--base` does not change the tenant's."""
     repository, known = _resolve_repository(store, settings, repository)
-    tenant = known or _new_tenant(settings, repository)
+    tenant = known or _draft_tenant(settings, repository)
     is_empty = may_be_empty and open_host(settings, tenant).is_empty()
     if is_empty and not tenant.is_hosted:
         tenant = tenant.replace(base=get_unborn_branch(Path(tenant.path)))
@@ -95,7 +95,7 @@ def add_tenant(
     repository, known = _resolve_repository(store, settings, repository, name)
     if known and known.is_library:
         raise InputError(f"{repository.path} is the library, which has no settings.")
-    new = _new_tenant(settings, repository)
+    new = _draft_tenant(settings, repository)
     if known and name and name != known.name:
         raise InputError(
             f"{repository.path} is already the tenant `{known.name}`. To bind it as `{name}`, run "
@@ -121,7 +121,7 @@ def _resolve_repository(
     """Return the repository under its current name, and its tenant, following any rename."""
     known = find_tenant(store, settings, repository.path)
     if not (known or repository.path.startswith("/")):
-        repository = replace(repository, path=renames.current_url(settings, repository.path))
+        repository = replace(repository, path=renames.find_current_url(settings, repository.path))
         known = find_tenant(store, settings, repository.path)
     if known:
         known = renames.follow_repository(store, settings, known) if known.is_hosted else known
@@ -153,7 +153,7 @@ def _with_current_base(
         return tenant.replace(base=_default_branch(settings, tenant, otherwise=named))
     if named or host.is_empty():
         return tenant
-    raise renames.missing_base_error(tenant, old)
+    raise renames.build_missing_base_error(tenant, old)
 
 
 def _with_lost_bases_renamed(
@@ -181,7 +181,7 @@ def _is_library_checkout(settings: Settings, path: str) -> bool:
     return common is not None and own.samefile(common)
 
 
-def _new_tenant(settings: Settings, repository: RepositoryRef) -> Tenant:
+def _draft_tenant(settings: Settings, repository: RepositoryRef) -> Tenant:
     if repository.path.startswith("/") and _is_library_checkout(settings, repository.path):
         raise InputError(
             f"{repository.path} is the library, or a worktree of it. Run `openflows library init`, "

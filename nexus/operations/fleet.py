@@ -7,7 +7,7 @@ from nexus.operations.requests import Actor
 from nexus.protocol.requests import HistoryRequest, NoRequest
 from nexus.protocol.responses import Response
 from nexus.views.fleet import FleetSnapshot, FleetStatus
-from nexus.views.history import UsagePeriod, usage_history
+from nexus.views.history import UsagePeriod, load_usage_history
 
 
 class HistoryResponse(Response):
@@ -21,7 +21,7 @@ def get_fleet(engine: Engine, _: Actor, __: NoRequest) -> FleetStatus:
 
 def get_history(engine: Engine, _: Actor, request: HistoryRequest) -> HistoryResponse:
     """Merges and spend in each of the latest 24 hours or 30 days, in UTC."""
-    return HistoryResponse(periods=usage_history(engine.store, request.by, request.tenant))
+    return HistoryResponse(periods=load_usage_history(engine.store, request.by, request.tenant))
 
 
 def pause_all(engine: Engine, actor: Actor, _: NoRequest) -> Response:

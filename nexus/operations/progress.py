@@ -5,7 +5,7 @@ from harness.tickets.ticket import NEXUS_ROLE, Ticket
 from nexus.operations.requests import Actor
 from nexus.protocol.requests import ProgressRequest
 from nexus.protocol.responses import ProgressResponse
-from nexus.views.progress import final_status, select_news, top_level_tickets
+from nexus.views.progress import compute_final_status, list_top_level, select_news
 from nexus.views.summaries import summarise
 
 
@@ -35,6 +35,6 @@ def follow(engine: Engine, _: Actor, request: ProgressRequest) -> ProgressRespon
         entries=sorted(select_news(entries, tickets), key=lambda entry: entry.at),
         seen=[f"{ticket.id}:{ticket.version}" for ticket in tickets],
         is_busy=bool(busy) and not schedule.is_stopped(busy),
-        tickets=summarise(store, top_level_tickets(tickets)),
-        exit_status=final_status(store, tickets),
+        tickets=summarise(store, list_top_level(tickets)),
+        exit_status=compute_final_status(store, tickets),
     )

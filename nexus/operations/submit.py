@@ -20,7 +20,7 @@ from nexus.operations.requests import Actor
 from nexus.protocol.requests import SubmitRequest, TicketRequest
 from nexus.protocol.responses import SubmitResponse
 from nexus.protocol.tasks import parse_task
-from nexus.views.presenters import feature_alerts
+from nexus.views.presenters import list_feature_alerts
 from nexus.views.summaries import change_of, summarise
 
 
@@ -29,7 +29,7 @@ def submit(engine: Engine, actor: Actor, request: SubmitRequest) -> SubmitRespon
     request.check()
     _require_scope(engine, actor, request)
     ticket = file_ticket(engine, actor, request)
-    notices = [alert.text for alert in feature_alerts(engine.store)]
+    notices = [alert.text for alert in list_feature_alerts(engine.store)]
     if request.merge:
         ticket = decisions.merge(engine, actor, TicketRequest(id=ticket.id))
         if ticket.in_library:
@@ -89,7 +89,7 @@ def require_scope_for_options(actor: Actor, merges: bool, budget: float | None, 
         actor.require("decide", f"A budget above ${cap:.2f}")
 
 
-def fix_key(act: str) -> str:
+def make_fix_key(act: str) -> str:
     """The idempotency key of a request that was made on the code host."""
     return f"fix:{act}"
 
@@ -146,6 +146,6 @@ def _submit_pull(
         return options.apply_to(ticket).replace(heard=(*ticket.heard, *actor.acts))
 
     if actor.acts:
-        key = fix_key(actor.acts[-1])
+        key = make_fix_key(actor.acts[-1])
         return tickets.get(submit_once(engine, tenant.name, key, draft, actor.name))
     return engine.apply(draft(tickets.next_id()), Submitted(), actor.name)

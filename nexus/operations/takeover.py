@@ -5,7 +5,7 @@ from harness.base.errors import InputError, NotAllowedError
 from harness.base.globs import GlobSet
 from harness.base.record import Record
 from harness.base.text import format_list
-from harness.changes.external_pushes import scope_exempt_paths, store_thawed_tests
+from harness.changes.external_pushes import list_exempt_paths, store_thawed_tests
 from harness.changes.unfinished_work import commit_unfinished_work
 from harness.runner.command import clean_note
 from harness.runner.engine import Engine
@@ -95,5 +95,5 @@ def _list_unvetted(context: TicketContext, given: str, head: str) -> tuple[str, 
         return ()
     before, claimed = context.compare(given), GlobSet(context.contract.files)
     theirs = {edit.path for edit in context.mirror.list_edits(given, head)}
-    theirs |= scope_exempt_paths(context, before)
+    theirs |= list_exempt_paths(context, before)
     return tuple(e.path for e in before.edits if e.path not in claimed and e.path not in theirs)

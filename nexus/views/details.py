@@ -64,7 +64,7 @@ class TicketDetails(TicketSummary):
 
 
 @cache
-def details_model() -> type[TicketDetails]:
+def build_details_model() -> type[TicketDetails]:
     """`TicketDetails`, with a field for each feature's report. It is null for other flows."""
     reports = filter(None, (kind.report_field for kind in presenter_types().values()))
     fields: dict[str, Any] = {name: kind | None for name, kind in reports}
@@ -141,11 +141,11 @@ class TicketDetailsReader:
         if with_prompts:
             prompts = [prompt.replace(text=self._read_text(prompt.hash)) for prompt in prompts]
         reports = dict.fromkeys(
-            details_model().model_fields.keys() - TicketDetails.model_fields.keys()
+            build_details_model().model_fields.keys() - TicketDetails.model_fields.keys()
         )
         if self.view.report_field:
             reports[self.view.report_field[0]] = self.report
-        return details_model()(
+        return build_details_model()(
             **dict(summary) | reports,
             body=ticket.body,
             head=ticket.commits.head,

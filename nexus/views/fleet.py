@@ -16,7 +16,7 @@ from harness.tickets.admission import AccountHold, ScheduledStep
 from harness.tickets.ticket import Ticket
 from nexus.protocol.responses import Response
 from nexus.ui import HealthAlert
-from nexus.views.presenters import feature_alerts
+from nexus.views.presenters import list_feature_alerts
 from nexus.views.summaries import open_tickets
 
 STUCK_SECONDS = 600  # longer than a worker's restart
@@ -86,8 +86,8 @@ class FleetSnapshot:
         return self._store.ledger.by_day([utc_day(self.now)])[0]
 
     @cached_property
-    def feature_alerts(self) -> list[HealthAlert]:
-        return feature_alerts(self._store)
+    def list_feature_alerts(self) -> list[HealthAlert]:
+        return list_feature_alerts(self._store)
 
     def list_budgets(self, tenants: Iterable[str]) -> list[DayBudget]:
         """The fleet's, and those of these tenants if there is a limit for each.
@@ -153,10 +153,10 @@ class FleetSnapshot:
                 for ticket in self.tickets
                 if ticket.work
             ],
-            tenants=[self._tenant_health(tenant.name, tenant.base) for tenant in self.tenants],
+            tenants=[self._assess_tenant(tenant.name, tenant.base) for tenant in self.tenants],
         )
 
-    def _tenant_health(self, name: str, base: str) -> TenantHealth:
+    def _assess_tenant(self, name: str, base: str) -> TenantHealth:
         sync = self._store.host_sync(name)
         merging = [t for t in self.tickets if t.tenant == name and t.state == "merging"]
         merging.sort(key=lambda ticket: not (ticket.work and ticket.work.worker))
@@ -200,8 +200,8 @@ def find_alerts(snapshot: FleetSnapshot) -> Iterator[HealthAlert]:
             "wrote that, upgrade this one.",
             "unreadable",
         )
-    yield from snapshot.feature_alerts
-    yield from _budget_alerts(snapshot)
+    yield from snapshot.list_feature_alerts
+    yield from _list_budget_alerts(snapshot)
     for tenant in fleet.tenants:
         if failing := [f"`{name}` at {at[:10]}" for name, at in tenant.failing_checks.items()]:
             yield _public_alert(
@@ -213,7 +213,7 @@ def find_alerts(snapshot: FleetSnapshot) -> Iterator[HealthAlert]:
             yield HealthAlert(f"The code host of {tenant.name} is not up to date: {errors[0]}")
 
 
-def _budget_alerts(snapshot: FleetSnapshot) -> Iterator[HealthAlert]:
+def _list_budget_alerts(snapshot: FleetSnapshot) -> Iterator[HealthAlert]:
     """A ticket's own budget blocks that ticket, whose reason says so."""
     for tenant, limit, spent in snapshot.list_budgets(snapshot.spent_today):
         what = f"Today's budget for {tenant}" if tenant else "Today's budget"

@@ -16,7 +16,7 @@ class UsagePeriod(Record):
     cost_usd: float
 
 
-def usage_history(store: SharedStore, unit: PeriodUnit, only: str = "") -> list[UsagePeriod]:
+def load_usage_history(store: SharedStore, unit: PeriodUnit, only: str = "") -> list[UsagePeriod]:
     """The latest 24 hours or 30 days in UTC, the present one last."""
     length, many = _SPANS[unit]
     present = store.now() // length

@@ -50,7 +50,7 @@ def load_finished_changes(
     ]
 
 
-def total_merge_cost(changes: Iterable[FinishedChange]) -> MergeCost:
+def sum_merge_costs(changes: Iterable[FinishedChange]) -> MergeCost:
     rows = [(each.is_merged, sum(step.cost_usd for step in each.steps)) for each in changes]
     return MergeCost(len(rows), sum(merged for merged, _ in rows), sum(usd for _, usd in rows))
 
@@ -75,6 +75,6 @@ class RecentMergeCosts:
         names = store.tickets.finished_between(tenant, now - self._seconds, now)
         key, known = (now // 60, names), self._known.get(tenant)
         if known is None or known[0] != key:
-            cost = total_merge_cost(load_finished_changes(store, tenant, names))
+            cost = sum_merge_costs(load_finished_changes(store, tenant, names))
             known = self._known[tenant] = key, cost
         return known[1]

@@ -22,5 +22,5 @@ def quiet_steps() -> list[str]:
     return [step for ui in feature_uis() for step in ui.quiet_steps]
 
 
-def feature_alerts(store: SharedStore) -> list[HealthAlert]:
+def list_feature_alerts(store: SharedStore) -> list[HealthAlert]:
     return [alert for ui in feature_uis() for alert in ui.find_alerts(store)]

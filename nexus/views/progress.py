@@ -28,7 +28,7 @@ def select_news(entries: Sequence[JournalEntry], tickets: Sequence[Ticket]) -> l
     ]
 
 
-def top_level_tickets(tickets: Sequence[Ticket]) -> list[Ticket]:
+def list_top_level(tickets: Sequence[Ticket]) -> list[Ticket]:
     """Leave out the tickets that a parent reports on, unless they wait for a person."""
     ids = {ticket.id for ticket in tickets}
     covered = {child for t in tickets if present(t).reports_children for child in t.children}
@@ -38,7 +38,7 @@ def top_level_tickets(tickets: Sequence[Ticket]) -> list[Ticket]:
 
 
 def exit_status(tickets: Sequence[Ticket]) -> int:
-    tickets = top_level_tickets(tickets)
+    tickets = list_top_level(tickets)
     undecided = [ticket for ticket in tickets if ticket.needs_a_decision or ticket.paused_by]
     stopped = (t for t in tickets if t.state == BLOCKED or (t.fell_short and t.state != ANSWERED))
     if any(ticket not in undecided for ticket in stopped):
@@ -49,7 +49,7 @@ def exit_status(tickets: Sequence[Ticket]) -> int:
     return 3 if undecided or waits else 0
 
 
-def final_status(store: SharedStore, tickets: Sequence[Ticket]) -> int:
+def compute_final_status(store: SharedStore, tickets: Sequence[Ticket]) -> int:
     """The same, where some may still have a step: all is paused, or one went back to FORGE."""
     status = exit_status(tickets)
     if status != 1 and any(ticket.work for ticket in tickets):

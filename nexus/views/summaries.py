@@ -18,7 +18,7 @@ def summarise(store: SharedStore, tickets: Sequence[Ticket]) -> list[TicketSumma
     errors: dict[str, str] = {}
     for tenant in {ticket.tenant for ticket in tickets}:
         ids = [ticket.id for ticket in tickets if ticket.tenant == tenant]
-        errors |= store.host_sync(tenant).errors_for(ids)
+        errors |= store.host_sync(tenant).get_errors_of(ids)
     activities = store.leases.find_activities(tickets)
     return [
         TicketSummary(
@@ -77,7 +77,7 @@ def change_of(ticket: Ticket) -> ChangeState:
     )
 
 
-def available_actions(ticket: Ticket) -> list[TicketAction]:
+def list_available_actions(ticket: Ticket) -> list[TicketAction]:
     """Return the actions that move a stopped ticket on."""
     if not ticket.waits_for_a_person:
         return []
@@ -108,7 +108,7 @@ def advise_on_answer(ticket: Ticket) -> str:
 
 
 def next_commands(ticket: Ticket) -> list[str]:
-    view, actions = present(ticket), available_actions(ticket)
+    view, actions = present(ticket), list_available_actions(ticket)
     commands = [f"openflows {a} {ticket.id}{view.action_arguments.get(a, '')}" for a in actions]
     if ticket.paused_by and change_of(ticket).checked_out:
         return [f"openflows handback {ticket.id}", *commands]

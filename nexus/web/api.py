@@ -13,7 +13,7 @@ from harness.base.record import Record
 from harness.runner.engine import Engine
 from nexus.operations.dispatch import list_operations, load_function, perform
 from nexus.protocol.operations import API_ROOT, Operation
-from nexus.views.details import TicketDetails, TicketDetailsReader, details_model
+from nexus.views.details import TicketDetails, TicketDetailsReader, build_details_model
 
 
 class ErrorResponse(Record):
@@ -38,7 +38,7 @@ def build_router(engine: Engine) -> APIRouter:
             methods=[operation.method],
             name=function.__name__,
             description=f"{cleandoc(function.__doc__ or '')}\n\nScope: `{operation.scope}`.",
-            response_model=details_model() if gives is TicketDetails else gives,
+            response_model=build_details_model() if gives is TicketDetails else gives,
         )
 
     @routes.get(

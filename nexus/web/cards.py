@@ -35,7 +35,7 @@ class BoardCard(NamedTuple):
     @property
     def actions(self) -> list[TicketAction]:
         """Those that would move it on, whoever takes them."""
-        return summaries.available_actions(self.ticket)
+        return summaries.list_available_actions(self.ticket)
 
     @property
     def is_to_decide(self) -> bool:

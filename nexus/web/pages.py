@@ -12,7 +12,7 @@ from harness.base.errors import NotFoundError
 from harness.base.record import digest
 from harness.runner.engine import Engine
 from harness.tickets.ticket import BLOCKED, Ticket
-from nexus.daemon.notifier import NOTIFY_VARIABLE, failing_url_numbers
+from nexus.daemon.notifier import NOTIFY_VARIABLE, list_failing_urls
 from nexus.operations.dispatch import perform
 from nexus.protocol.operations import LIST_TICKETS
 from nexus.protocol.requests import MAX_QUERY_CHARACTERS, Number, TicketQuery
@@ -20,7 +20,7 @@ from nexus.ui import BoardPage, TicketPresenter
 from nexus.views import summaries
 from nexus.views.details import TicketDetailsReader
 from nexus.views.fleet import FleetSnapshot, find_alerts
-from nexus.views.history import DAYS_SHOWN, usage_history
+from nexus.views.history import DAYS_SHOWN, load_usage_history
 from nexus.views.outcomes import RecentMergeCosts
 from nexus.views.presenters import feature_uis, present, presenter_types
 from nexus.views.search import list_states
@@ -68,13 +68,15 @@ class BoardPages:
 
     def respond(self, name: str, load: PageLoader) -> Response:
         snapshot, request = FleetSnapshot(self._engine), self._request
-        menu = _MENU | {page.name: page.path for page in _feature_pages() if "{" not in page.path}
+        menu = _MENU | {
+            page.name: page.path for page in _list_feature_pages() if "{" not in page.path
+        }
         common = {"page": name, "actor": self._actor, "snapshot": snapshot, "menu": menu}
         variables = common | {"tenant": ""} | load(snapshot)
         only = variables["tenant"]
         variables["waiting_count"] = sum(only in ("", t.tenant) for t in snapshot.waiting)
         warnings = [alert.text for alert in find_alerts(snapshot)]
-        for number in failing_url_numbers(self._engine):
+        for number in list_failing_urls(self._engine):
             warnings.append(f"Notifications to URL {number} of `{NOTIFY_VARIABLE}` fail.")
         html = render(f"{name}.html", **variables, warnings=warnings)
         tag = f'"{digest(html)[:24]}"'
@@ -105,7 +107,7 @@ class BoardPages:
             "finished": self._cards(
                 summaries.latest_finished(self._store, names, snapshot.unreadable)
             ),
-            "hours": usage_history(self._store, "hour", tenant),
+            "hours": load_usage_history(self._store, "hour", tenant),
         }
 
     def inbox(self, snapshot: FleetSnapshot, tenant: str) -> Variables:
@@ -123,7 +125,7 @@ class BoardPages:
         return {"tenant": tenant, "start_forms": forms}
 
     def spend(self, tenant: str, costs: RecentMergeCosts) -> Variables:
-        history = partial(usage_history, self._store, only=tenant)
+        history = partial(load_usage_history, self._store, only=tenant)
         merges = costs.total(self._store, summaries.tenant_names(self._store, tenant))
         return {
             "tenant": tenant,
@@ -168,7 +170,7 @@ async def _open_pages(request: Request) -> BoardPages:
 Pages = Annotated[BoardPages, Depends(_open_pages)]
 
 
-def _feature_pages() -> list[BoardPage]:
+def _list_feature_pages() -> list[BoardPage]:
     return [page for ui in feature_uis() for page in ui.pages]
 
 
@@ -238,6 +240,6 @@ def build_router() -> APIRouter:
         def feature_page(pages: Pages, tenant: str = "") -> Response:
             return pages.feature_page(page, tenant)
 
-    for page in _feature_pages():
+    for page in _list_feature_pages():
         route_feature_page(page)
     return routes

@@ -159,7 +159,7 @@ def _refine_equality(subject: Term, expected: Term) -> Claim:
         return _claim_near(subject, expected.parts[1], expected.parts[2:], 1e-6)
     if subject.callee == "round" and len(subject.parts) > 1:
         places = (subject.parts[2].number if subject.parts[2:] else 0) or 0
-        return Claim("near", subject.parts[1], expected, tolerance_for_places(places))
+        return Claim("near", subject.parts[1], expected, compute_tolerance(places))
     if subject.callee == "Diff" and len(subject.parts) > 2 and expected.is_literal:
         return compare("equal", subject.parts[2], subject.parts[1], True, MAX_DEPTH)[0]
     if any(t.kind in ("name", "member") and _WILDCARDS.fullmatch(t.text) for t in expected.walk()):
@@ -169,7 +169,7 @@ def _refine_equality(subject: Term, expected: Term) -> Claim:
     return Claim("equal", subject, expected)
 
 
-def tolerance_for_places(places: float) -> Term:
+def compute_tolerance(places: float) -> Term:
     return Term("number", repr(0.5 * 10 ** -max(-20, min(places, 300))))
 
 

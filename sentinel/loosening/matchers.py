@@ -9,10 +9,10 @@ from sentinel.loosening.claims import (
     Claim,
     Relation,
     compare,
+    compute_tolerance,
     negate,
     read_condition,
     read_tolerance,
-    tolerance_for_places,
 )
 
 _COMPARISONS: dict[Relation, str] = {
@@ -113,7 +113,7 @@ def _read_closeness(name: str, arguments: Sequence[Term]) -> Term:
     if default is None or make_list(*arguments).get_item("delta"):
         return read_tolerance(arguments, 1e-7)
     places = read_tolerance(arguments, default)
-    return places if places.number is None else tolerance_for_places(places.number)
+    return places if places.number is None else compute_tolerance(places.number)
 
 
 def _read_raises(arguments: Sequence[Term], *, is_type_first: bool) -> Claim:

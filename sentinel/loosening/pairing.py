@@ -107,7 +107,7 @@ class _Pairing:
         # Those that kept their expected value are paired first, so that no other takes their match.
         kept = {new.claim.expected.key for new in self._unused.values()}
         for old in sorted(unexplained, key=lambda old: old.claim.expected.key not in kept):
-            if not (new := self._take_likest(old)):
+            if not (new := self._take_most_similar(old)):
                 what = "runs one of its cases" if old.rows else "makes one of its assertions"
                 yield Loosening(f"no longer {what}", old, None)
             elif how := self._describe(old, new):
@@ -152,7 +152,7 @@ class _Pairing:
             for new in islice(self._lists, MAX_CANDIDATES)
         )
 
-    def _take_likest(self, old: Assertion) -> Assertion | None:
+    def _take_most_similar(self, old: Assertion) -> Assertion | None:
         """Find the successor of an assertion whose subject changed, as it does in a renaming."""
         words, best, best_score = _list_words(old), None, MIN_LIKENESS
         for new in islice(self._unused.values(), MAX_CANDIDATES):

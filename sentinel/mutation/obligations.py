@@ -61,8 +61,10 @@ def _show(token: Token) -> str:
 def list_obligations(changes: StatementChanges) -> Iterator[Obligation]:
     """List those of the new code and then those of the old, each with its boundaries first."""
     old, new = _list_both_sides(changes)
-    yield from _oblige({**dict.fromkeys(changes.moved, ()), **new}, old, new, is_old=False)
-    yield from _oblige({s: old[s] for s in changes.list_losses()}, new, old, is_old=True)
+    yield from _build_obligations(
+        {**dict.fromkeys(changes.moved, ()), **new}, old, new, is_old=False
+    )
+    yield from _build_obligations({s: old[s] for s in changes.list_losses()}, new, old, is_old=True)
 
 
 _Mutants = Mapping[Statement, Sequence[Mutant]]
@@ -82,7 +84,9 @@ def _list_both_sides(changes: StatementChanges) -> Iterator[_Mutants]:
     return ({s: list_mutants(s) for s in side} for side in (changes.old, changes.new))
 
 
-def _oblige(own: _Mutants, other: _Mutants, side: _Mutants, is_old: bool) -> list[Obligation]:
+def _build_obligations(
+    own: _Mutants, other: _Mutants, side: _Mutants, is_old: bool
+) -> list[Obligation]:
     unmatched = _count_subjects(side) - _count_subjects(other)
     children: dict[Statement | None, list[Statement]] = defaultdict(list)
     for file in {statement.file for statement in own}:

@@ -204,7 +204,7 @@ class Fleet:
         self.until(self.is_whole, "the fleet, whole again")
         # What a dead host sent into a cut arrives once that is mended. The next audit removes it.
         schedule, queues = self.store.scheduler, self.store.queues
-        self.until(lambda: queues.pool_names() <= schedule.snapshot().pools.keys(), "the audit")
+        self.until(lambda: queues.list_pools() <= schedule.snapshot().pools.keys(), "the audit")
         for process in self.processes.values():
             process.terminate()
         stopping, self.processes = self.processes, {}

@@ -63,7 +63,7 @@ def check_status(reply: GitHubReply, request: str, advice: str) -> GitHubReply:
         return reply
     reason = reply.describe_error()
     if _is_throttled(reply, reason):
-        raise _rate_limit_error(reply, reason)
+        raise _build_rate_limit_error(reply, reason)
     if reply.status >= 500 or reply.status == 408:
         seconds = parse_retry_after(reply.headers)
         raise UnavailableError(f"GitHub answered {reply.status} to {request}.", seconds)
@@ -91,7 +91,7 @@ def parse_graphql(reply: GitHubReply, advice: str) -> Json:
     reason = reply.describe_error()
     kinds = {e.get("type") or e.get("extensions", {}).get("code") for e in errors}
     if kinds & {"RATE_LIMITED", "RATE_LIMIT"} or _THROTTLED.search(reason):
-        raise _rate_limit_error(reply, reason)
+        raise _build_rate_limit_error(reply, reason)
     if "undefinedField" in kinds:
         raise UnknownGraphqlFieldError(f"This GitHub server is too old: {reason}.")
     if "NOT_FOUND" in kinds:
@@ -109,12 +109,12 @@ def _is_throttled(reply: GitHubReply, reason: str) -> bool:
     return reply.status == 429 or (reply.status == 403 and spent) or worded
 
 
-def _rate_limit_error(reply: GitHubReply, reason: str) -> UnavailableError:
-    wait = parse_retry_after(reply.headers) or _seconds_until_reset(reply) or 60
+def _build_rate_limit_error(reply: GitHubReply, reason: str) -> UnavailableError:
+    wait = parse_retry_after(reply.headers) or _count_seconds_to_reset(reply) or 60
     return UnavailableError(f"GitHub's rate limit asks for a wait of {wait:.0f} s: {reason}.", wait)
 
 
-def _seconds_until_reset(reply: GitHubReply) -> float:
+def _count_seconds_to_reset(reply: GitHubReply) -> float:
     """Return the time until the rate limit resets, or 0 if it is not used up."""
     reset = reply.headers.get("x-ratelimit-reset", "")
     if reply.headers.get("x-ratelimit-remaining") != "0" or not reset.isdecimal():

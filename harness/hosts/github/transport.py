@@ -67,7 +67,7 @@ class GitHubTransport:
                     method, url, headers=headers, input=body, cnx=self._connection
                 )
         except OSError as error:
-            raise _connection_error(self._root, error) from None
+            raise _build_connection_error(self._root, error) from None
         except RuntimeError:  # PyGithub will not follow a redirect to another server
             raise NeedsOperatorError(
                 "GitHub redirects to another server. Correct GITHUB_SERVER_URL or GITHUB_API_URL."
@@ -92,7 +92,7 @@ class GitHubTransport:
                 if reply.status_code == 200:
                     yield from reply.iter_content(1 << 16)
         except OSError as error:
-            raise _connection_error(url, error) from None
+            raise _build_connection_error(url, error) from None
 
     def _create_requester(self, seconds_between_writes: float | None) -> Requester:
         return Requester(
@@ -122,7 +122,7 @@ class GitHubTransport:
         return connection
 
 
-def _connection_error(url: str, error: OSError) -> OpenFlowsError:
+def _build_connection_error(url: str, error: OSError) -> OpenFlowsError:
     """Describe the failure without quoting it: it may hold a signed link or a proxy's password."""
     host = urlsplit(url).hostname
     if "CERTIFICATE_VERIFY_FAILED" in str(error) or "CA certificate bundle" in str(error):

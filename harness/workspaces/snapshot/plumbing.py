@@ -54,7 +54,7 @@ def succeeds(*words: str, stdin: str = "") -> bool:
     return True
 
 
-def fork_point(one: str, other: str) -> str:
+def find_fork_point(one: str, other: str) -> str:
     return git("merge-base", one, other).strip()
 
 

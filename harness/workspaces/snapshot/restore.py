@@ -58,14 +58,14 @@ def restore_all(request: RestoreSnapshotRequest, packs: list[bytes]) -> tuple[li
     if request.history == "moved":
         for name, commit in manifest.refs.items():
             succeeds("update-ref", name, commit, "")  # unless the workspace has that branch
-        since = request.saved_head or plumbing.fork_point(manifest.head, request.start)
+        since = request.saved_head or plumbing.find_fork_point(manifest.head, request.start)
         apply_edits(since, tree, set_aside)
     elif manifest.head_ref:
         restore_refs(manifest, manifest.head_ref)
         restore_files(tree, manifest)
     else:  # in the middle of a rebase or a bisection, which is not taken up again
         restore_refs(manifest, f"refs/heads/{request.branch}")
-        apply_edits(plumbing.fork_point(manifest.head, "HEAD"), tree, set_aside)
+        apply_edits(plumbing.find_fork_point(manifest.head, "HEAD"), tree, set_aside)
     return extras, []
 
 

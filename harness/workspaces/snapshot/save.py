@@ -76,7 +76,7 @@ def save_all(request: SaveSnapshotRequest) -> None:
     refs = dict(row.split(" ") for row in rows.split("\n") if row)
     extras = [path for extra in request.extras for path in list_files_under(extra)]
     watched = [*status.changed, *(f"../{path}" for path in extras), str(MERGE_HEAD)]
-    state = repr([status, refs, [(path, stat_signature(path)) for path in watched]])
+    state = repr([status, refs, [(path, read_stat_signature(path)) for path in watched]])
     fingerprint = hashlib.sha256(state.encode()).hexdigest()
     if fingerprint == request.fingerprint:
         return
@@ -210,7 +210,7 @@ def with_unsaved_work(
     since, committed = request.saved_tree or request.start, {}
     if manifest.head != request.start:
         if not request.saved_tree and succeeds("merge-base", manifest.head, since):
-            since = plumbing.fork_point(manifest.head, since)
+            since = plumbing.find_fork_point(manifest.head, since)
         words = git("diff-tree", "-r", "-z", "--no-renames", since, manifest.head).split("\0")
         for at in range(0, len(words) - 1, 2):
             _, mode, _, oid, _ = words[at].split()
@@ -250,7 +250,7 @@ def is_given(path: Path, hashes: list[str]) -> bool:
     return is_small and hashlib.sha256(path.read_bytes()).hexdigest() in hashes
 
 
-def stat_signature(path: str) -> tuple[int, int] | None:
+def read_stat_signature(path: str) -> tuple[int, int] | None:
     try:
         about = os.lstat(path)
     except OSError:

@@ -7,7 +7,7 @@ from harness.config.registry import Registry
 from harness.tickets import change_events
 from harness.tickets.change import ChangeState, CiStop, RoundProgress, review_subject
 from harness.tickets.events import Cancelled, Decided, Retried
-from harness.tickets.evidence import Verdict, worst_verdict
+from harness.tickets.evidence import Verdict, pick_worst_verdict
 from harness.tickets.flow import advance, block, wait_at_gate
 from harness.tickets.ticket import Gate, Ticket, public_reason
 from harness.tickets.transition import cancel, retry
@@ -49,7 +49,7 @@ def on_reviewed(ticket: Ticket, event: change_events.Reviewed, registry: Registr
     require(review.subject == review_subject(ticket), "That review is about other work.")
     require(common.is_current(evidence, review.subject), "No evidence stands for this commit.")
     assert evidence is not None
-    review = review.replace(verdict=worst_verdict([review.verdict, evidence.verdict]))
+    review = review.replace(verdict=pick_worst_verdict([review.verdict, evidence.verdict]))
     ticket = update_change(ticket, review=review, observed=review.review, last_read=review.review)
     ticket = _record_verdict(ticket, review.verdict)
     if review.verdict == "reject":

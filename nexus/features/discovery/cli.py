@@ -25,7 +25,7 @@ from nexus.operations import decisions
 from nexus.operations.requests import Actor
 from nexus.protocol.requests import TicketRequest
 from nexus.protocol.tasks import parse_task
-from nexus.views.progress import top_level_tickets
+from nexus.views.progress import list_top_level
 from nexus.views.summaries import summarise
 
 
@@ -81,7 +81,7 @@ def discover(
         else:
             presenter.print_progress(summary)
             terminal.say()
-            summaries.print_tickets(engine.store, top_level_tickets(family), json=False)
+            summaries.print_tickets(engine.store, list_top_level(family), json=False)
         clean_up(engine, status)
         return status
 

@@ -32,7 +32,7 @@ def lay_out_by_story(artifacts: Sequence[ArtifactView]) -> dict[str, ArtifactGra
     return {story: _lay_out(group) for story, group in groups.items()}
 
 
-def _direct_inputs(artifacts: Sequence[ArtifactView]) -> dict[str, list[str]]:
+def _find_direct_inputs(artifacts: Sequence[ArtifactView]) -> dict[str, list[str]]:
     """Return each artifact's inputs, without those that it also has through another."""
     beneath, nearest = dict[str, set[str]](), {}
     for artifact in artifacts:
@@ -45,22 +45,22 @@ def _direct_inputs(artifacts: Sequence[ArtifactView]) -> dict[str, list[str]]:
 
 def _lay_out(artifacts: Sequence[ArtifactView]) -> ArtifactGraphLanes:
     """An artifact keeps its lane down to the last one that is joined to it."""
-    nearest, running, rows = _direct_inputs(artifacts), dict[str, int](), []
+    nearest, running, rows = _find_direct_inputs(artifacts), dict[str, int](), []
     last = {name: user for user, inputs in nearest.items() for name in inputs}
     for artifact in artifacts:
         above, after = running, nearest[artifact.name]
         running = {name: x for name, x in above.items() if last[name] != artifact.name}
         own = next(x for x in count(_LANE_GAP // 2, _LANE_GAP) if x not in running.values())
         joins = "".join(f"M{above[name]} 0Q{above[name]} {_DOT_Y} {own} {_DOT_Y}" for name in after)
-        beside = joins + _vertical_paths(running)
+        beside = joins + _draw_vertical_paths(running)
         if artifact.name in last:
             running[artifact.name] = own
             beside += f"M{own} {_DOT_Y}V{_BOTTOM}"
         rows.append(
-            ArtifactGraphRow(artifact, after, (own, _DOT_Y), _vertical_paths(above), beside)
+            ArtifactGraphRow(artifact, after, (own, _DOT_Y), _draw_vertical_paths(above), beside)
         )
     return ArtifactGraphLanes(rows, max(row.dot[0] for row in rows) + _LANE_GAP // 2)
 
 
-def _vertical_paths(lanes: dict[str, int]) -> str:
+def _draw_vertical_paths(lanes: dict[str, int]) -> str:
     return "".join(f"M{x} 0V{_BOTTOM}" for x in lanes.values())

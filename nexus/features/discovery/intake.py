@@ -77,7 +77,7 @@ def start_or_resume(
     if latest is None or latest.finished:
         return _start(engine, binding, request, latest, latest.base if latest else base)
     editor = _DiscoveryEditor(engine, latest.tenant, latest.id, DiscoveryState.of(latest))
-    given = editor.input_artifacts(request)
+    given = editor.build_input_artifacts(request)
     if given and not binding.host.is_empty():
         tree = binding.host.mirror.list_files(binding.host.fetch(latest.base))
         for name in given:
@@ -88,7 +88,7 @@ def start_or_resume(
         given=given,
         title=request.idea.title if request.idea else "",
         revisit=editor.resolve_revisit(request.revisit),
-        once_more=_releases_to_retry(engine.store, latest, request.revisit),
+        once_more=_list_releases_to_retry(engine.store, latest, request.revisit),
         budget=request.budget,
         approves_merges=request.merge_approver,
     )
@@ -116,7 +116,7 @@ def _start(
         command = 'openflows discover "IDEA"'
         raise InputError(f"{tenant.name} has no discovery yet. Begin with: {command}")
     is_first = "rules" not in editor.project.artifacts
-    given = editor.input_artifacts(request, with_defaults=True)
+    given = editor.build_input_artifacts(request, with_defaults=True)
     project = editor.project = editor.project.with_artifacts(given)
     if is_first:  # the person has just given these rules, so they need no approval
         rules, own = editor.docs.get("rules", GovernanceRules), project.artifacts["rules"]
@@ -131,13 +131,15 @@ def _start(
         guidance=earlier.guidance if earlier else (),
         caused_by=f"It goes on from {earlier.id}" if earlier else "",
     )
-    once_more = (*project.given_up_on, *_releases_to_retry(store, ticket, request.revisit))
+    once_more = (*project.given_up_on, *_list_releases_to_retry(store, ticket, request.revisit))
     project = project.replace(approves_merges=request.merge_approver, given_up_on=once_more)
     tickets.link_successor(store, tenant.name, earlier, name)
     return engine.apply(ticket.with_flow_data(project), Submitted(), request.person)
 
 
-def _releases_to_retry(store: SharedStore, discovery: Ticket, revisit: str) -> tuple[float, ...]:
+def _list_releases_to_retry(
+    store: SharedStore, discovery: Ticket, revisit: str
+) -> tuple[float, ...]:
     """Find the ended releases, so that `--revisit release` offers each flag that was left off."""
     children = tickets.load_children(store, discovery) if revisit == RELEASE else ()
     return tuple(t.created for t in children if t.flow == tickets.RELEASE_FLOW and t.finished)
@@ -177,7 +179,7 @@ class _DiscoveryEditor:
             raise InputError(str(error)) from error
         self.project = self.project.with_synced_files(synced) if synced else self.project
 
-    def input_artifacts(
+    def build_input_artifacts(
         self, request: DiscoverRequest, *, with_defaults: bool = False
     ) -> dict[str, records.DiscoveryArtifact]:
         docs, found = self.docs, dict[str, Document]()

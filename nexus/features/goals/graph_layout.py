@@ -39,12 +39,12 @@ def _lay_out(cause: str, members: Sequence[GoalTicketRow]) -> TicketGraphLayout:
         x = max((box.x + _COLUMN_STEP for box in before), default=0)
         y = max(filled[x], min((box.y for box in before), default=0))
         boxes[member.id], filled[x] = TicketGraphNode(member, x, y), y + _ROW_STEP
-        edges += [_edge_path(box, boxes[member.id]) for box in before]
+        edges += [_draw_edge(box, boxes[member.id]) for box in before]
     width, height = max(filled) + BOX_WIDTH, max(filled.values()) - _ROW_STEP + BOX_HEIGHT
     return TicketGraphLayout(cause, list(boxes.values()), edges, width, height)
 
 
-def _edge_path(start: TicketGraphNode, end: TicketGraphNode) -> str:
+def _draw_edge(start: TicketGraphNode, end: TicketGraphNode) -> str:
     left, bend = start.x + BOX_WIDTH, (_COLUMN_STEP - BOX_WIDTH) // 2
     high, low = start.y + BOX_HEIGHT // 2, end.y + BOX_HEIGHT // 2
     curve, arrow = f"c{bend} 0 {bend} {low - high} {2 * bend} {low - high}", "m-6 -4l6 4l-6 4"

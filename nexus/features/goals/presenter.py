@@ -80,7 +80,7 @@ def _print_status(store: SharedStore, tickets: Sequence[Ticket]) -> None:
 
 
 def _print_graph_and_rounds(report: GoalProgressReport) -> None:
-    terminal.print_blocks(_graph_lines(report), indent=2)
+    terminal.print_blocks(_draw_graph(report), indent=2)
     if report.rounds and report.plan:
         axes = [axis.name for axis in report.plan.rubric]
         rows = (
@@ -96,7 +96,7 @@ def _print_graph_and_rounds(report: GoalProgressReport) -> None:
     terminal.say(f"\n  {spent} {format_time_split(report)}")
 
 
-def _graph_lines(report: GoalProgressReport) -> Iterator[Text]:
+def _draw_graph(report: GoalProgressReport) -> Iterator[Text]:
     for cause, members in groupby(report.graph, lambda member: member.caused_by):
         yield Text(cause, style="dim")
         for each in members:

@@ -99,8 +99,10 @@ def load_outcomes(
     roles = {step.name: step.role for step in engine.catalog.agent_steps}
     names = store.tickets.finished_between(tenant, since, store.now())
     return [
-        _as_delivered(
-            _outcome_of(each.ticket, each.change, _costs_by_agent(each.steps, roles), reverts),
+        _apply_delivery(
+            _read_outcome(
+                each.ticket, each.change, _sum_costs_by_agent(each.steps, roles), reverts
+            ),
             each,
             reverts,
         )
@@ -108,13 +110,13 @@ def load_outcomes(
     ]
 
 
-def _as_delivered(
+def _apply_delivery(
     outcome: TicketOutcome, finished: FinishedChange, reverts: RevertedCommitIndex | None
 ) -> TicketOutcome:
     """Apply what people did to a goal's PR to a ticket in it."""
     if (pull := finished.delivery) is None:
         return outcome
-    delivery = _outcome_of(pull, ChangeState.of(pull), {}, reverts)
+    delivery = _read_outcome(pull, ChangeState.of(pull), {}, reverts)
     return outcome._replace(
         merged=finished.is_merged,
         refused=outcome.approved and (delivery.refused or not delivery.merged),
@@ -122,14 +124,14 @@ def _as_delivered(
     )
 
 
-def _costs_by_agent(steps: Sequence[StepUsage], roles: Mapping[str, str]) -> AgentCosts:
+def _sum_costs_by_agent(steps: Sequence[StepUsage], roles: Mapping[str, str]) -> AgentCosts:
     costs: AgentCosts = defaultdict(float)
     for step in (step for step in steps if step.model or step.cost_usd):
         costs[roles.get(step.step, "unknown"), step.model or "unknown"] += step.cost_usd
     return costs
 
 
-def _outcome_of(
+def _read_outcome(
     ticket: Ticket, change: ChangeState, costs: AgentCosts, reverts: RevertedCommitIndex | None
 ) -> TicketOutcome:
     lines, merged = change.lines, ticket.state == "merged"

@@ -57,13 +57,13 @@ def stats(
     elif as_csv:
         terminal.say(_as_csv(found.rows))
     elif found.rows:
-        cells = (_row_cells(row, headed=not crossed) for row in found.rows)
+        cells = (_format_cells(row, headed=not crossed) for row in found.rows)
         terminal.print_table([", ".join(crossed).capitalize() or "By", *_HEADINGS], cells)
     else:
         terminal.say("No change has finished yet.")
 
 
-def _row_cells(row: StatsRow, *, headed: bool) -> list[str]:
+def _format_cells(row: StatsRow, *, headed: bool) -> list[str]:
     named = ((dimension, getattr(row, dimension)) for dimension in DIMENSIONS)
     values = {d: one_line(value, 60) for d, value in named if value is not None}
     names = [f"{d} {value}" if headed else value for d, value in values.items()]

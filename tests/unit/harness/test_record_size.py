@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from harness.base.text import first_few, format_list
+from harness.base.text import format_list, shorten_list
 from harness.changes import frozen_tests, leaks
 from harness.config.registry import build_registry
 from harness.runner.engine import Engine
@@ -44,7 +44,7 @@ def test_a_proof_that_the_first_release_kept_in_the_record_opens_whole(context):
     change = ChangeState.model_validate({"red": proof, "earlier_red": [proof]})
     context.ticket = context.ticket.with_flow_data(stored_again(change))
 
-    assert frozen_tests.all_proofs(context) == [HUGE, HUGE]
+    assert frozen_tests.list_proofs(context) == [HUGE, HUGE]
 
 
 @pytest.mark.parametrize("is_inline", [False, True])
@@ -59,7 +59,7 @@ def test_the_tests_that_a_person_changed_are_no_longer_frozen(context, is_inline
 
     context.ticket = context.ticket.with_flow_data(stored_again(ChangeState(red=ref)))
     expected = RedProof(commit="second", failing=(), frozen={"c": "3"})
-    assert frozen_tests.current_proof(context) == expected
+    assert frozen_tests.get_current_proof(context) == expected
 
 
 def test_any_number_of_allowed_secrets_is_one_entry_beside_those_of_the_first_release(context):
@@ -71,8 +71,8 @@ def test_any_number_of_allowed_secrets_is_one_entry_beside_those_of_the_first_re
 
 
 def test_a_list_of_paths_is_cut_and_still_counts_them_all():
-    assert format_list(first_few(list("abcde"))) == "a, b, c, d, e"
-    assert format_list(first_few(list("abcdefg"))) == "a, b, c, d, 3 more"
+    assert format_list(shorten_list(list("abcde"))) == "a, b, c, d, e"
+    assert format_list(shorten_list(list("abcdefg"))) == "a, b, c, d, 3 more"
 
 
 def test_a_judgement_has_only_the_start_of_a_long_finding():

@@ -27,7 +27,7 @@ class ArchitectAnswered(Event, kind="consulted", text="decided, in {record}: {an
     record: str  # its path
 
 
-def _next_spec(attempt: Attempt) -> ArtifactSpec:
+def _build_next_spec(attempt: Attempt) -> ArtifactSpec:
     story = get_story(attempt)
     taken = {*story.decisions, *attempt.mirror.list_files(attempt.tip)}
     specs = (get_decision_spec(f"{story.id}-D{number}") for number in count(1))
@@ -35,7 +35,7 @@ def _next_spec(attempt: Attempt) -> ArtifactSpec:
 
 
 def _validate_record(attempt: Attempt, _: ArchitectDecision) -> list[str]:
-    spec, mirror, head = _next_spec(attempt), attempt.mirror, attempt.head
+    spec, mirror, head = _build_next_spec(attempt), attempt.mirror, attempt.head
     own = {spec.path, *get_story(attempt).decisions}
     changed = (edit.path for edit in attempt.compare(head).edits)
     if others := [p for p in changed if p.startswith(DECISIONS.rstrip("*")) and p not in own]:
@@ -50,7 +50,7 @@ def _validate_record(attempt: Attempt, _: ArchitectDecision) -> list[str]:
 
 
 def _submit_decision(attempt: Attempt, decision: ArchitectDecision) -> ArchitectAnswered:
-    return ArchitectAnswered(answer=decision.answer, record=_next_spec(attempt).path)
+    return ArchitectAnswered(answer=decision.answer, record=_build_next_spec(attempt).path)
 
 
 CONSULT = AgentStep(
@@ -62,5 +62,5 @@ CONSULT = AgentStep(
     output=StepResultSpec(ArchitectDecision, _validate_record, _submit_decision),
     writable=(DECISIONS,),
     needs_setup=False,
-    variables=lambda attempt: {"story": get_story(attempt), "path": _next_spec(attempt).path},
+    variables=lambda attempt: {"story": get_story(attempt), "path": _build_next_spec(attempt).path},
 )

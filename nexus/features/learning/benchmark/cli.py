@@ -113,11 +113,11 @@ def history(
         title = f"The {trend[0].suite} suite ({trend[0].setting.suite[:6]}), {kind}"
         terminal.console().print(Text(f"\n{title}" if number else title, style="bold"))
         headings = ["Run", "Day", "Library", "Solved", "", "False", "Cost", "Time", "Models"]
-        terminal.print_table(headings, map(_history_row, trend))
+        terminal.print_table(headings, map(_format_history_row, trend))
     return None if runs else terminal.say("No run has been scored yet. Try `openflows bench`.")
 
 
-def _history_row(run: BenchmarkReport) -> Sequence[str]:
+def _format_history_row(run: BenchmarkReport) -> Sequence[str]:
     filled = round(run.score * _BAR_WIDTH)
     return (
         run.id,
@@ -144,7 +144,7 @@ def compare(
         if not runs:
             raise InputError("No run has been scored yet. Try `openflows bench --runs 3`.")
         new = _find_run(store, runs, after) if after else runs[-1]
-        old = _find_run(store, runs, before) if before else _previous_run(runs, new)
+        old = _find_run(store, runs, before) if before else _find_previous_run(runs, new)
     if old.series == new.series:
         raise InputError(f"{old.id} and {new.id} are repeats: nothing differs between them.")
     found = comparison.compare(*([r for r in runs if r.series == one.series] for one in (old, new)))
@@ -170,7 +170,7 @@ def _find_run(store: SharedStore, runs: Sequence[BenchmarkReport], name: str) ->
     raise InputError(f"{ticket.id} is no run that was scored. See `openflows bench history`.")
 
 
-def _previous_run(runs: Sequence[BenchmarkReport], new: BenchmarkReport) -> BenchmarkReport:
+def _find_previous_run(runs: Sequence[BenchmarkReport], new: BenchmarkReport) -> BenchmarkReport:
     [trend] = (trend for trend in group_into_trends(runs) if new in trend)
     if run := next((run for run in reversed(trend) if run.series != new.series), None):
         return run

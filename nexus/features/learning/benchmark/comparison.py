@@ -109,8 +109,8 @@ def estimate_difference(
     """Newcombe's interval, which is still accurate with few trials and at 0% and 100%."""
     z = NormalDist().inv_cdf((1 + confidence) / 2)
     before, after = old / of_old, new / of_new
-    old_low, old_high = _wilson_interval(before, of_old, z)
-    new_low, new_high = _wilson_interval(after, of_new, z)
+    old_low, old_high = _compute_wilson_interval(before, of_old, z)
+    new_low, new_high = _compute_wilson_interval(after, of_new, z)
     return PassRateDifference(
         before=before,
         after=after,
@@ -120,7 +120,7 @@ def estimate_difference(
     )
 
 
-def _wilson_interval(share: float, trials: int, z: float) -> tuple[float, float]:
+def _compute_wilson_interval(share: float, trials: int, z: float) -> tuple[float, float]:
     weight = z**2 / trials
     centre, spread = share + weight / 2, z * sqrt((share * (1 - share) + weight / 4) / trials)
     return (centre - spread) / (1 + weight), (centre + spread) / (1 + weight)

@@ -61,13 +61,13 @@ def _lint_line(line: str, vocabulary: KnownPromptNames) -> Iterator[tuple[str, s
             yield "unknown-command", complaint
     for state in (state for states in _STATE.findall(line) for state in states.split("|")):
         if state and state not in SETTABLE_STATES:
-            yield "unknown-state", _unknown_name("state", state, SETTABLE_STATES)
+            yield "unknown-state", _describe_unknown_name("state", state, SETTABLE_STATES)
     for gate in _GATE.findall(line):
         if gate not in vocabulary.gates:
-            yield "unknown-state", _unknown_name("gate", gate, vocabulary.gates)
+            yield "unknown-state", _describe_unknown_name("gate", gate, vocabulary.gates)
     for role in ("".join(names).lower() for names in _HAND_OFF.findall(line)):
         if role not in {*vocabulary.roles, *_NOT_ROLES, *_ROLE_SYNONYMS}:
-            yield "unknown-role", _unknown_name("role", role, vocabulary.roles)
+            yield "unknown-role", _describe_unknown_name("role", role, vocabulary.roles)
 
 
 def _lint_command(group: str, verbs: str, rest: str, vocabulary: KnownPromptNames) -> Iterator[str]:
@@ -76,7 +76,7 @@ def _lint_command(group: str, verbs: str, rest: str, vocabulary: KnownPromptName
         return
     for name in (f"{group} {verb}".strip() for verb in verbs.rstrip("|").split("|")):
         if name not in commands:
-            yield _unknown_name("harness command", name, commands)
+            yield _describe_unknown_name("harness command", name, commands)
         elif name != "script run":  # whose options are the script's
             for option in _OPTION.findall(_QUOTED.sub("", rest).partition(". ")[0]):
                 if option not in (*commands[name], "--help") and "|" not in verbs:
@@ -84,5 +84,5 @@ def _lint_command(group: str, verbs: str, rest: str, vocabulary: KnownPromptName
                     yield f"`{name}` has no option `{option}`{hint}."
 
 
-def _unknown_name(what: str, name: str, known: Collection[str]) -> str:
+def _describe_unknown_name(what: str, name: str, known: Collection[str]) -> str:
     return f"there is no {what} `{name[:80]}`{did_you_mean(name[:80], known)}."

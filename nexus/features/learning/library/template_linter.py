@@ -93,9 +93,9 @@ class TemplateLinter:
                 return self._visit_attribute(node, name, scope)
             case nodes.Getitem() if not isinstance(node.arg, nodes.Slice):
                 self._visit(node.arg, scope)
-                return _item_type(self._visit(node.node, scope))
+                return _get_item_type(self._visit(node.node, scope))
             case nodes.For():
-                inner = scope | _bind(node.target, _item_type(self._visit(node.iter, scope)))
+                inner = scope | _bind(node.target, _get_item_type(self._visit(node.iter, scope)))
                 self._visit_all([node.test, *node.body], inner | {"loop": object})
                 self._visit_all(node.else_, dict(scope))
             case nodes.Assign():
@@ -111,7 +111,9 @@ class TemplateLinter:
                 scope[node.name] = object
                 self._visit_all(node.body, scope | {name.name: object for name in node.args})
             case nodes.If() | nodes.CondExpr():
-                guarded = {name: object for name in _guarded_names(node.test) if name not in scope}
+                guarded = {
+                    name: object for name in _list_guarded_names(node.test) if name not in scope
+                }
                 inner = scope | guarded
                 self._visit_all(node.iter_child_nodes(), inner)
                 scope |= {name: kind for name, kind in inner.items() if name not in guarded}
@@ -139,7 +141,7 @@ class TemplateLinter:
         owner = self._visit(node.node, scope)
         known = _attributes(owner) if isinstance(owner, type) else None
         if known is not None and name not in known:
-            owner_name = _dotted_name(node.node) or "that"
+            owner_name = _get_dotted_name(node.node) or "that"
             message = f"`{owner_name}` has no `{name}`{did_you_mean(name, known)}."
             self._report("undefined-variable", node.lineno, message)
         return _strip_optional((known or {}).get(name, object))
@@ -157,7 +159,7 @@ class TemplateLinter:
     def _check_literals(self, node: nodes.Node) -> None:
         if isinstance(node, nodes.Compare) and isinstance(node.expr, nodes.Getattr):
             code, known = self._known_values.get(
-                (_dotted_name(node.expr.node), node.expr.attr), ("", ())
+                (_get_dotted_name(node.expr.node), node.expr.attr), ("", ())
             )
             for given in (c.value for op in node.ops for c in op.find_all(nodes.Const) if code):
                 if given not in known:
@@ -195,16 +197,16 @@ class TemplateLinter:
         return sorted(filter(is_template, self._library.files))
 
 
-def _dotted_name(node: nodes.Node) -> str:
-    if isinstance(node, nodes.Getattr) and (owner := _dotted_name(node.node)):
+def _get_dotted_name(node: nodes.Node) -> str:
+    if isinstance(node, nodes.Getattr) and (owner := _get_dotted_name(node.node)):
         return f"{owner}.{node.attr}"
     return node.name if isinstance(node, nodes.Name) else ""
 
 
-def _guarded_names(test: nodes.Node) -> Iterator[str]:
+def _list_guarded_names(test: nodes.Node) -> Iterator[str]:
     for node in (test, *test.find_all(nodes.Test)):
         if isinstance(node, nodes.Test) and node.name in _GUARDS:
-            yield _dotted_name(node.node)
+            yield _get_dotted_name(node.node)
 
 
 def _bind(target: nodes.Node, kind: object) -> Scope:
@@ -221,7 +223,7 @@ def _strip_optional(kind: object) -> object:
     return options[0] if len(options) == 1 else object
 
 
-def _item_type(kind: object) -> object:
+def _get_item_type(kind: object) -> object:
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
     return arguments[0] if origin is list or (origin is tuple and ... in arguments) else object
 

@@ -43,8 +43,8 @@ def test_a_goals_own_step_ends_it_only_once_it_is_late(engine, redis):
     late, early = goal_with(engine, -1), goal_with(engine, 600)
     before = everything(redis)
 
-    engine.dependencies.deadline_checker(early)()
+    engine.dependencies.make_deadline_check(early)()
     assert everything(redis) == before
 
-    engine.dependencies.deadline_checker(late)()
+    engine.dependencies.make_deadline_check(late)()
     assert engine.store.tickets.get(late.id).state == "incomplete"
