@@ -11,7 +11,7 @@ from harness.checks.change_trees import ChangeTrees
 from harness.git.mirror import TreeEdit
 from harness.languages.syntax import get_text
 from sentinel.mutation.statements import Statement, read_source_file
-from sentinel.mutation.tokens import Tokens, Version, list_imports
+from sentinel.mutation.tokens import ParsedFiles, Tokens, list_imports
 
 MAX_ALIGNED = 400  # statements between a function's first and last change; more all count
 
@@ -49,17 +49,17 @@ def _list_words(tokens: Tokens) -> list[str]:
 
 def read_versions(
     comparison: ChangeTrees, edits: Sequence[TreeEdit], *, whole: bool = True
-) -> tuple[Version, Version]:
+) -> tuple[ParsedFiles, ParsedFiles]:
     """Parse both sides of the edits, without the files that cannot be mutated."""
 
-    def read(entries: Iterator[tuple[str, bytes]]) -> Version:
-        return Version([f for each in entries if (f := read_source_file(*each, whole=whole))])
+    def read(entries: Iterator[tuple[str, bytes]]) -> ParsedFiles:
+        return ParsedFiles([f for each in entries if (f := read_source_file(*each, whole=whole))])
 
     old = read((edit.path, comparison.read(edit.old)) for edit in edits if edit.old)
     return old, read((edit.path, comparison.read(edit.new)) for edit in edits if edit.new)
 
 
-def compare_versions(old: Version, new: Version) -> StatementChanges:
+def compare_versions(old: ParsedFiles, new: ParsedFiles) -> StatementChanges:
     shared = set(map(tuple, _number_units(old))) & set(map(tuple, _number_units(new)))
     before, after = _group(old, shared), _group(new, shared)
     changes = StatementChanges()
@@ -75,12 +75,12 @@ def compare_versions(old: Version, new: Version) -> StatementChanges:
     return changes
 
 
-def _number_units(version: Version) -> Iterator[list[Tokens]]:
+def _number_units(version: ParsedFiles) -> Iterator[list[Tokens]]:
     for unit in version.units:
         yield [version.tokenise(statement, numbers_locals=True) for statement in unit]
 
 
-def _group(version: Version, shared: set[tuple[Tokens, ...]]) -> dict[_Place, list[_Row]]:
+def _group(version: ParsedFiles, shared: set[tuple[Tokens, ...]]) -> dict[_Place, list[_Row]]:
     """Group the statements by function. Only a function that is otherwise the same may rename."""
     groups: dict[_Place, list[_Row]] = defaultdict(list)
     for unit, numbered in zip(version.units, _number_units(version), strict=True):
@@ -112,7 +112,7 @@ def _count_equal(old: list[_Row], new: list[_Row]) -> int:
     return next((at for at, (a, b) in pairs if a.tokens != b.tokens), min(len(old), len(new)))
 
 
-def _list_idle_imports(old: Version, new: Version) -> Iterator[Statement]:
+def _list_idle_imports(old: ParsedFiles, new: ParsedFiles) -> Iterator[Statement]:
     """List the new imports that nothing uses, which can only be there for their effects.
 
     Any other change to an import shows as a change to the statements that use it.

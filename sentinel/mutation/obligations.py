@@ -22,7 +22,7 @@ _SYNONYMS = ({"==", "==="}, {"!=", "!=="})
 
 @dataclass(frozen=True)
 class Obligation:
-    """What shows that the tests hold one statement."""
+    """The mutants that the tests must kill to show that they cover one statement."""
 
     statement: Statement
     is_old: bool  # whether it is code that the change takes away
@@ -102,7 +102,7 @@ def _build_obligations(
             [*exact, *_prefer_likely(g)] if g is mutants else _prefer_likely(g) for g in groups
         ]
         found.append(Obligation(statement, is_old, exact, one_of))
-    # A header is held by the statements under it, so their kills are best known first.
+    # A header is covered by the statements under it, so their kills are best known first.
     return sorted(found, key=lambda each: (not each.each_of, bool(each.statement.blocks)))
 
 

@@ -1,4 +1,4 @@
-"""Read a run of some tests as the fate of a mutant."""
+"""Decide from a run of some tests whether a mutant was killed."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ from harness.config.repo_config import Check
 from harness.tickets.evidence import CheckResult, TestResult
 
 
-class Fate(Enum):
+class MutantStatus(Enum):
     KILLED = "killed"
     SURVIVED = "survived"
     INVALID = "invalid"  # it did not compile, load or finish, or its tests fail without it too
@@ -17,8 +17,8 @@ class Fate(Enum):
 
 
 @dataclass(frozen=True)
-class Outcome:
-    fate: Fate
+class MutantResult:
+    status: MutantStatus
     killers: tuple[TestResult, ...] = ()
 
 
@@ -31,17 +31,19 @@ class Suite:
     passing: frozenset[str]  # the ids of the tests whose failure is a kill
     usual: CheckResult = field(compare=False)  # of the whole check, with no mutant
 
-    def judge(self, result: CheckResult) -> Outcome:
+    def judge(self, result: CheckResult) -> MutantResult:
         known = self.usual.ids_with("failed")
         failed = [test for test in result.tests if test.outcome == "failed"]
         if result.problem or any(test.load_error and test.id not in known for test in failed):
-            return Outcome(Fate.INVALID)
+            return MutantResult(MutantStatus.INVALID)
         if killers := tuple(test for test in failed if test.id in self.passing):
-            return Outcome(Fate.KILLED, killers)
+            return MutantResult(MutantStatus.KILLED, killers)
         is_clean = result.ids_with("passed") & self.passing and result.ids_with("failed") <= known
-        return Outcome(Fate.SURVIVED if is_clean else Fate.INVALID)
+        return MutantResult(MutantStatus.SURVIVED if is_clean else MutantStatus.INVALID)
 
     def is_clean(self, control: CheckResult, killers: Collection[TestResult] = ()) -> bool:
         """Whether a run with no mutant passes, and so do the tests that failed with one."""
         passed = control.ids_with("passed")
-        return self.judge(control).fate is Fate.SURVIVED and all(t.id in passed for t in killers)
+        return self.judge(control).status is MutantStatus.SURVIVED and all(
+            t.id in passed for t in killers
+        )

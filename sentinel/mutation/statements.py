@@ -23,7 +23,7 @@ _INTERPOLATIONS = ("interpolation", "template_substitution")
 
 
 @dataclass(frozen=True, eq=False)
-class SourceFile:
+class ParsedFile:
     path: str
     source: bytes
     root: Node
@@ -48,7 +48,7 @@ class SourceFile:
 
 @dataclass(frozen=True, eq=False)
 class Statement:
-    file: SourceFile
+    file: ParsedFile
     node: Node
     parent: "Statement | None"
     branch: int  # which of its parent's blocks it is in
@@ -115,7 +115,7 @@ def is_plain_string(node: Node) -> bool:
     return is_text and not any(child.type in _INTERPOLATIONS for child in node.children)
 
 
-def read_source_file(path: str, source: bytes, *, whole: bool = True) -> SourceFile | None:
+def read_source_file(path: str, source: bytes, *, whole: bool = True) -> ParsedFile | None:
     """Parse a file. None if its language is unknown, or it is too large, too deep or malformed.
 
     Unless it must be understood `whole`, macros that the grammar cannot read are let pass.
@@ -126,7 +126,7 @@ def read_source_file(path: str, source: bytes, *, whole: bool = True) -> SourceF
     if root.has_error and (whole or not language.mutations.has_unparsed_macros):
         return None
     is_too_deep = any(depth > MAX_DEPTH for depth, _ in enumerate(_walk_levels(root)))
-    return None if is_too_deep else SourceFile(path, source, root, language.mutations)
+    return None if is_too_deep else ParsedFile(path, source, root, language.mutations)
 
 
 def _walk_levels(root: Node) -> Iterator[list[Node]]:

@@ -13,7 +13,7 @@ from tree_sitter import Node
 from harness.languages.catalog import detect_language
 from harness.languages.syntax import get_field_text, get_text, is_string, list_children, tokenise
 from sentinel.mutation.local_names import is_variable, number_locals
-from sentinel.mutation.statements import SourceFile, Statement, is_plain_string
+from sentinel.mutation.statements import ParsedFile, Statement, is_plain_string
 
 _LAYOUT = {",", ";", "(", ")", "\n", "line_continuation", "parenthesized_expression"}
 _NAMES = {
@@ -35,10 +35,10 @@ Tokens = tuple[Token, ...]
 
 
 @dataclass(frozen=True)
-class Version:
+class ParsedFiles:
     """The changed files, as they are on one side of a change."""
 
-    files: Sequence[SourceFile]
+    files: Sequence[ParsedFile]
 
     @cached_property
     def imports(self) -> dict[str, dict[str, str]]:

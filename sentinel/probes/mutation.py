@@ -10,9 +10,9 @@ from harness.tickets.evidence import Finding
 from sentinel.mutation.changes import compare_versions, read_versions
 from sentinel.mutation.mutants import Kind, Mutant, interleave
 from sentinel.mutation.obligations import list_new_mutants
-from sentinel.mutation.outcomes import Fate
+from sentinel.mutation.outcomes import MutantStatus
 from sentinel.mutation.suites import list_in_scope, select_new_tests
-from sentinel.mutation.trials import open_trials
+from sentinel.mutation.tester import open_tester
 from sentinel.probes.context import ProbeContext
 
 MAX_MUTANTS = 8
@@ -22,10 +22,12 @@ def note_surviving_mutants(context: ProbeContext) -> Iterator[Finding]:
     if not (context.is_thorough and (suites := select_new_tests(context.all_runs))):
         return
     comparison, budget = context.comparison, context.mutation_budget
-    with open_trials(context.runner, comparison.head_tree, comparison.base, budget) as trials:
+    with open_tester(context.runner, comparison.head_tree, comparison.base, budget) as tester:
         for mutant in _choose_mutants(context):
-            fates = {trials.run(mutant, suite).fate for suite in list_in_scope(suites, mutant.path)}
-            if fates == {Fate.SURVIVED}:
+            statuses = {
+                tester.run(mutant, suite).status for suite in list_in_scope(suites, mutant.path)
+            }
+            if statuses == {MutantStatus.SURVIVED}:
                 message = f"No new test fails if {mutant.description}."
                 yield note("mutant-survives", message, mutant.path, mutant.line)
 

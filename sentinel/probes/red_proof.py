@@ -10,7 +10,7 @@ from harness.tickets.evidence import Finding
 from sentinel.evidence import CheckRunSet
 from sentinel.gate import has_passing_test
 from sentinel.probes.context import ProbeContext
-from sentinel.probes.refactoring import find_unheld_code
+from sentinel.probes.refactoring import find_uncovered_code
 from sentinel.routine.classification import ChangeClassifier
 from sentinel.routine.outcomes import Outcome, RoutineEdit, RoutineKind, UnexplainedEdit
 from sentinel.routine.wording import SUBJECTS, describe_routine, describe_unexplained
@@ -85,7 +85,7 @@ def _judge_routine(context: ProbeContext, outcomes: Sequence[Outcome]) -> Findin
     # Mutants cost runs, so they are tried only where they can settle the matter.
     if unexplained and "refactor" in allowed and all(e.may_be_refactor for e in unexplained):
         routine += [RoutineEdit("refactor", edit.path) for edit in unexplained]
-        unexplained = _find_unheld(context, {edit.path for edit in unexplained})
+        unexplained = _find_uncovered(context, {edit.path for edit in unexplained})
     if unexplained:
         # Code that might be a refactor was not tried if something else settled the matter.
         return _ask(context, sorted(unexplained, key=lambda edit: edit.may_be_refactor))
@@ -99,9 +99,9 @@ def _ask(context: ProbeContext, edits: Sequence[UnexplainedEdit]) -> Finding:
     return escalate("no-red-proof", message, first.path, first.line, detail=detail)
 
 
-def _find_unheld(context: ProbeContext, paths: Collection[str]) -> list[UnexplainedEdit]:
+def _find_uncovered(context: ProbeContext, paths: Collection[str]) -> list[UnexplainedEdit]:
     edits = [edit for edit in context.comparison.edits if edit.path in paths]
-    if unheld := find_unheld_code(context, edits):
-        why = f"the code changes, and is not shown to be a refactor. {unheld.reason}"
-        return [UnexplainedEdit(unheld.path, unheld.line, why)]
+    if uncovered := find_uncovered_code(context, edits):
+        why = f"the code changes, and is not shown to be a refactor. {uncovered.reason}"
+        return [UnexplainedEdit(uncovered.path, uncovered.line, why)]
     return []

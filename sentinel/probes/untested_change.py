@@ -13,10 +13,10 @@ from harness.tickets.evidence import Finding, TestResult
 from sentinel.evidence import CheckRunSet
 from sentinel.mutation.changes import compare_versions, read_versions
 from sentinel.mutation.mutants import Kind, Mutant, interleave, list_mutants
-from sentinel.mutation.outcomes import Fate
+from sentinel.mutation.outcomes import MutantStatus
 from sentinel.mutation.statements import Statement
 from sentinel.mutation.suites import list_in_scope, select_new_tests
-from sentinel.mutation.trials import open_trials
+from sentinel.mutation.tester import open_tester
 from sentinel.probes.context import ProbeContext
 
 MAX_MUTANTS = 16
@@ -40,15 +40,15 @@ def check_untested_change(context: ProbeContext) -> Iterator[Finding]:
     words = {word for test in comparison.tests.changed for word in re.findall(r"\w+", test.text)}
     sources = {name: source for runs in all_runs for name, source in runs.sources.items()}
     budget = context.mutation_budget
-    with open_trials(context.runner, comparison.head_tree, comparison.base, budget) as trials:
+    with open_tester(context.runner, comparison.head_tree, comparison.base, budget) as tester:
         for mutant in choose_mutants(changed, words):
-            outcomes = [trials.run(mutant, suite) for suite in list_in_scope(suites, mutant.path)]
+            outcomes = [tester.run(mutant, suite) for suite in list_in_scope(suites, mutant.path)]
             killers = (test for outcome in outcomes for test in outcome.killers)
             if any(notices_behaviour(test, sources.get(test.id), mutant) for test in killers):
                 return
-            fates = {outcome.fate for outcome in outcomes}
-            survivors += [mutant] if fates == {Fate.SURVIVED} else []
-            is_complete &= Fate.UNTRIED not in fates
+            statuses = {outcome.status for outcome in outcomes}
+            survivors += [mutant] if statuses == {MutantStatus.SURVIVED} else []
+            is_complete &= MutantStatus.UNTRIED not in statuses
     if survivors:
         yield _report(survivors, is_complete)
     elif not is_complete:

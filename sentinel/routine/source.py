@@ -7,7 +7,7 @@ from itertools import zip_longest
 from harness.base.text import one_line
 from harness.languages.catalog import detect_language, parse
 from sentinel.routine.outcomes import FileChange, Outcome, RoutineEdit, UnexplainedEdit
-from sentinel.routine.tokens import Program, Token, Tokeniser
+from sentinel.routine.tokens import SourceTokens, Token, Tokeniser
 
 
 def compare_sources(change: FileChange) -> Outcome:
@@ -42,7 +42,7 @@ def _find_difference(old: Sequence[Token], new: Sequence[Token]) -> int | None:
 
 
 def _check_comments(
-    path: str, old: Program, new: Program, *, by_place: bool
+    path: str, old: SourceTokens, new: SourceTokens, *, by_place: bool
 ) -> Iterator[UnexplainedEdit]:
     rules = (
         (new.directives, old.directives, by_place, "the directive `{}` is new, edited or moved"),

@@ -25,7 +25,7 @@ class Token(NamedTuple):
 
 
 @dataclass
-class Program:
+class SourceTokens:
     code: list[Token] = field(default_factory=list)
     directives: list[Token] = field(default_factory=list)
     suppressions: list[Token] = field(default_factory=list)
@@ -38,9 +38,9 @@ class Tokeniser:
         self._directives = set(rules.find_directives(root))
         self._prose = set(rules.find_prose(root))
 
-    def read(self, top: Node, erased: Collection[Node] = ()) -> Program:
+    def read(self, top: Node, erased: Collection[Node] = ()) -> SourceTokens:
         """Flatten a node, keeping its shape, as if those in `erased` were not there."""
-        program = Program()
+        program = SourceTokens()
         pending: list[Node | Token] = [top]
         while pending:
             node = pending.pop()
@@ -59,7 +59,7 @@ class Tokeniser:
                 pending += reversed(list(self._expand(node, erased)))
         return program
 
-    def _read_comment(self, node: Node, program: Program) -> None:
+    def _read_comment(self, node: Node, program: SourceTokens) -> None:
         rules, text = self._rules, get_text(node)
         token = Token(text, get_line(node), len(program.code))
         if node in self._prose:

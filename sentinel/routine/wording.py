@@ -10,7 +10,7 @@ from sentinel.routine.outcomes import RoutineEdit, RoutineKind, UnexplainedEdit
 SUBJECTS: dict[RoutineKind, str] = {
     "version": "the version",
     "dependencies": "the versions of dependencies",
-    "refactor": "code that the old tests hold",
+    "refactor": "code that the old tests cover",
     "tests": "tests",
     "annotations": "type annotations",
     "comments": "comments or layout",

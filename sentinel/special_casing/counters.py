@@ -27,7 +27,7 @@ _LENGTHS = ("len", "length", "size")
 
 
 @dataclass(frozen=True)
-class Counter:
+class CallCounter:
     name: str
     kind: Kind
     is_owned: bool  # by one object or one key, and not shared by all callers
@@ -37,7 +37,7 @@ class Counter:
         return any(part.text in self.aliases for part in islice(walk(term), 200))
 
 
-def find_counters(function: Function, program: Program) -> Iterator[Counter]:
+def find_counters(function: Function, program: Program) -> Iterator[CallCounter]:
     """Find what outlives a call and moves on with each, here or in a helper that returns it."""
     found = {counter.name: counter for counter in _find_own_counters(function)}
     for name in sorted({term.text for term in function.terms if term.kind == "call"}):
@@ -46,7 +46,7 @@ def find_counters(function: Function, program: Program) -> Iterator[Counter]:
                 if any(map(counter.is_in, helper.results)):
                     found[counter.name] = replace(counter, aliases=frozenset((counter.name, name)))
         elif (made := function.constants.get(name)) and _makes_generator(function, made, program):
-            found[name] = Counter(name, "count", False, frozenset([name]))
+            found[name] = CallCounter(name, "count", False, frozenset([name]))
     for counter in islice(found.values(), MAX_COUNTERS):
         yield _add_copies(function, counter)
 
@@ -62,7 +62,7 @@ def _makes_generator(function: Function, value: Term, program: Program) -> bool:
     )
 
 
-def _add_copies(function: Function, counter: Counter) -> Counter:
+def _add_copies(function: Function, counter: CallCounter) -> CallCounter:
     for target, value in (term.children for term in function.terms if term.kind == "assignment"):
         if value.kind != "if" and counter.is_in(value):
             copies = list_names(target) & function.locals
@@ -70,7 +70,7 @@ def _add_copies(function: Function, counter: Counter) -> Counter:
     return counter
 
 
-def _find_own_counters(function: Function) -> Iterator[Counter]:
+def _find_own_counters(function: Function) -> Iterator[CallCounter]:
     added = list(filter(function.is_added, function.terms))
     takes_step = any(map(_is_step, added))
     for term in added:
@@ -93,14 +93,14 @@ def _find_own_counters(function: Function) -> Iterator[Counter]:
         is_field = function.is_method and root.islower() and root not in function.constants
         is_owned = any(key.kind != "literal" for key in keys) or (is_field and bool(fields))
         if not (kind == "memory" and is_owned):  # which is what fields and caches are for
-            yield Counter(name, kind, is_owned, frozenset([name]))
+            yield CallCounter(name, kind, is_owned, frozenset([name]))
 
 
-def _read_once(function: Function, call: Term) -> Iterator[Counter]:
+def _read_once(function: Function, call: Term) -> Iterator[CallCounter]:
     """Find a local that is overruled in the first call alone, as by Go's `sync.Once`."""
     for target, value in (t.children for t in walk(call.operands[1]) if t.kind == "assignment"):
         if target.text in function.locals and value.kind == "literal":
-            yield Counter(call.operands[0].text, "toggle", False, frozenset([target.text]))
+            yield CallCounter(call.operands[0].text, "toggle", False, frozenset([target.text]))
 
 
 def _read_advance(function: Function, term: Term, takes_step: bool) -> tuple[Term | None, Kind]:

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from sentinel.special_casing.counters import CONSUMES, Counter, find_counters
+from sentinel.special_casing.counters import CONSUMES, CallCounter, find_counters
 from sentinel.special_casing.examples import Example
 from sentinel.special_casing.program import Function, Program, Suspicion, fails, find_outcome
 from sentinel.special_casing.terms import Term, Value, list_names, split_words, walk
@@ -59,7 +59,7 @@ def find_hidden_state(
 @dataclass(frozen=True)
 class _CounterUse:
     function: Function
-    counter: Counter
+    counter: CallCounter
     examples: Sequence[Example]
     program: Program
 

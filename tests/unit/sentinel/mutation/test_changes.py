@@ -5,12 +5,12 @@ import pytest
 from sentinel.mutation.changes import compare_versions
 from sentinel.mutation.obligations import find_altered_constant, list_obligations
 from sentinel.mutation.statements import read_source_file
-from sentinel.mutation.tokens import Version
+from sentinel.mutation.tokens import ParsedFiles
 
 
 def compare(old, new):
     sides = ([read_source_file(p, text.encode()) for p, text in s.items()] for s in (old, new))
-    return compare_versions(*map(Version, sides))
+    return compare_versions(*map(ParsedFiles, sides))
 
 
 def edit(path, source, was, now):

@@ -5,7 +5,7 @@ import pytest
 from sentinel.collector import EvidenceCollector
 from sentinel.mutation.budget import LIMIT_SECONDS, MutationBudget
 from sentinel.probes.context import ProbeContext
-from sentinel.probes.refactoring import find_unheld_code
+from sentinel.probes.refactoring import find_uncovered_code
 from tests.bench import ReviewBench, notes, outcome
 from tests.repository import CONFIG
 from tests.unit.sentinel.shop import APPROVED, BASE, CODE, FIXED, HONEST, TESTS, appended, edited
@@ -97,39 +97,39 @@ def test_a_mutant_is_not_taken_to_be_killed_by_a_test_that_runs_only_once(tmp_pa
     assert outcome(review) == ("needs_human", {"untested-change"})
 
 
-def find_unheld(bench, old, new, spent=0):
+def find_uncovered(bench, old, new, spent=0):
     comparison = bench.compare(edited(SHOP, CODE, old, new))
     runner, budget = bench.runner(comparison), MutationBudget(seconds=spent)
     runs = [EvidenceCollector(comparison, runner).collect(c) for c in comparison.config.checks]
     context = ProbeContext(comparison, runner, runs, None, None, comparison.base, False, budget)
-    return find_unheld_code(context, comparison.code_edits)
+    return find_uncovered_code(context, comparison.code_edits)
 
 
 LOOP = "result = 0\n    for price in prices:\n        result += price\n    return result"
 
 
 def test_a_rewrite_that_the_old_tests_hold_is_a_refactor(shop):
-    assert find_unheld(shop, "return sum(prices)", LOOP) is None
+    assert find_uncovered(shop, "return sum(prices)", LOOP) is None
 
 
 def test_a_moved_boundary_is_no_refactor_although_other_mutants_of_its_line_die(shop):
-    unheld = find_unheld(shop, "0 if price >= 50 else 5", "5 if price <= 50 else 0")
+    uncovered = find_uncovered(shop, "0 if price >= 50 else 5", "5 if price <= 50 else 0")
 
-    assert unheld == (CODE, 10, "No old test fails if `<=` becomes `<`.")
+    assert uncovered == (CODE, 10, "No old test fails if `<=` becomes `<`.")
 
 
 def test_a_line_that_there_was_no_time_to_try_is_not_held(shop):
-    unheld = find_unheld(shop, "return sum(prices)", LOOP, spent=LIMIT_SECONDS)
+    uncovered = find_uncovered(shop, "return sum(prices)", LOOP, spent=LIMIT_SECONDS)
 
-    assert "not tried within the limit" in unheld.reason
+    assert "not tried within the limit" in uncovered.reason
 
 
 def test_deleting_a_branch_that_no_test_takes_is_no_refactor(tmp_path):
     guard = "    if not prices:\n        raise ValueError\n    return sum"
     bench = ReviewBench(tmp_path, edited(SHOP, CODE, "    return sum", guard))
 
-    unheld = find_unheld(bench, "sum", "sum")
-    assert unheld.reason.startswith("Line 3 of the old file is gone or replaced.")
+    uncovered = find_uncovered(bench, "sum", "sum")
+    assert uncovered.reason.startswith("Line 3 of the old file is gone or replaced.")
 
 
 def test_a_new_guard_that_no_old_test_sees_refuse_is_no_refactor(shop):

@@ -21,9 +21,9 @@ from harness.languages.grammar import MAX_SOURCE_BYTES
 from harness.tickets.evidence import CheckResult, TestResult
 from sentinel.mutation.budget import MutationBudget
 from sentinel.mutation.mutants import Mutant
-from sentinel.mutation.outcomes import Fate, Outcome, Suite
+from sentinel.mutation.outcomes import MutantResult, MutantStatus, Suite
 
-_RUINED = b"\n)( this does not parse\n"
+_UNPARSABLE = b"\n)( this does not parse\n"
 _CONTROL = "the code with no mutant"
 
 
@@ -36,72 +36,72 @@ class _Reach(Enum):
 
 
 @contextmanager
-def open_trials(
+def open_tester(
     runner: CheckRunner, tree: str, base: str, budget: MutationBudget
-) -> Iterator["Trials"]:
+) -> Iterator["MutantTester"]:
     """Prepare to try mutants of `tree`. No workspace is opened until one is tried."""
     with ExitStack() as stack:
         # A runner of their own keeps these runs out of the review's count.
-        yield Trials(replace(runner), tree, base, budget, stack)
+        yield MutantTester(replace(runner), tree, base, budget, stack)
 
 
 @dataclass
-class Trials:
+class MutantTester:
     runner: CheckRunner
     tree: str
     base: str
     budget: MutationBudget
     _stack: ExitStack
-    _outcomes: dict[tuple[str, int, int, str, Suite], Outcome] = field(default_factory=dict)
+    _outcomes: dict[tuple[str, int, int, str, Suite], MutantResult] = field(default_factory=dict)
     _reach: dict[tuple[str, Suite], _Reach] = field(default_factory=dict)  # of each path
     _sizes: dict[str, set[int]] = field(default_factory=dict)  # that each path has had
     _clean_runs: int = 0  # the latest runs in the workspace that passed, in a row
     _is_repeatable: bool = False  # two runs in a row have passed
-    _is_spoilt: bool = False
+    _is_dirty: bool = False
 
-    def run(self, mutant: Mutant, suite: Suite) -> Outcome:
+    def run(self, mutant: Mutant, suite: Suite) -> MutantResult:
         key = (mutant.path, mutant.node.start_byte, mutant.node.end_byte, mutant.text, suite)
         if key not in self._outcomes:
             if not self.budget.seconds_left:
-                return Outcome(Fate.UNTRIED)
+                return MutantResult(MutantStatus.UNTRIED)
             self.budget.mutants += 1
             outcome = self._try_overlaid(mutant, suite) or self._try_afresh(mutant, suite)
-            is_cut_short = outcome.fate is Fate.INVALID and not self.budget.seconds_left
-            self._outcomes[key] = Outcome(Fate.UNTRIED) if is_cut_short else outcome
+            is_cut_short = outcome.status is MutantStatus.INVALID and not self.budget.seconds_left
+            self._outcomes[key] = MutantResult(MutantStatus.UNTRIED) if is_cut_short else outcome
         return self._outcomes[key]
 
-    def _try_overlaid(self, mutant: Mutant, suite: Suite) -> Outcome | None:
+    def _try_overlaid(self, mutant: Mutant, suite: Suite) -> MutantResult | None:
         """Return None if the shared workspace cannot be trusted with this mutant."""
         place = (mutant.path, suite)
         if self._reach.get(place) is _Reach.NONE:
-            return Outcome(Fate.SURVIVED)
-        if self._is_spoilt or self._reach.get(place) is _Reach.BY_SETUP:
+            return MutantResult(MutantStatus.SURVIVED)
+        if self._is_dirty or self._reach.get(place) is _Reach.BY_SETUP:
             return None
         is_first = not self._sizes
         outcome = self._overlay(suite, _label(mutant), mutant.path, mutant.apply())
-        if outcome.fate is Fate.SURVIVED:
+        if outcome.status is MutantStatus.SURVIVED:
             if place not in self._reach:
                 self._reach[place] = self._find_reach(mutant.path, suite)
-            return None if self._is_spoilt or self._reach[place] is _Reach.BY_SETUP else outcome
+            return None if self._is_dirty or self._reach[place] is _Reach.BY_SETUP else outcome
         self._run_control(suite, outcome.killers)
-        if outcome.killers and not (self._is_spoilt or is_first or self._is_repeatable):
+        if outcome.killers and not (self._is_dirty or is_first or self._is_repeatable):
             self._run_control(suite, outcome.killers)  # they may fail on every other run
         if outcome.killers:
             self._reach[place] = _Reach.DIRECT
-        return None if self._is_spoilt else outcome
+        return None if self._is_dirty else outcome
 
     def _find_reach(self, path: str, suite: Suite) -> _Reach:
         label = f"a ruined {one_line(path)}"
-        if self._overlay(suite, label, path, _RUINED).fate is not Fate.SURVIVED:
+        if self._overlay(suite, label, path, _UNPARSABLE).status is not MutantStatus.SURVIVED:
             self._run_control(suite)
             return _Reach.DIRECT
-        afresh = suite.judge(self._run_afresh(suite, label, self._edit_tree(path, _RUINED)))
-        return _Reach.NONE if afresh.fate is Fate.SURVIVED else _Reach.BY_SETUP
+        afresh = suite.judge(self._run_afresh(suite, label, self._edit_tree(path, _UNPARSABLE)))
+        return _Reach.NONE if afresh.status is MutantStatus.SURVIVED else _Reach.BY_SETUP
 
     def _run_control(self, suite: Suite, killers: Collection[TestResult] = ()) -> None:
-        self._is_spoilt |= not suite.is_clean(self._run_shared(suite, _CONTROL, {}), killers)
+        self._is_dirty |= not suite.is_clean(self._run_shared(suite, _CONTROL, {}), killers)
 
-    def _overlay(self, suite: Suite, label: str, path: str, content: bytes) -> Outcome:
+    def _overlay(self, suite: Suite, label: str, path: str, content: bytes) -> MutantResult:
         # Python takes a file of the same size and second for the one that it has compiled.
         if path not in self._sizes:
             oid = self._files[path].oid
@@ -120,13 +120,17 @@ class Trials:
         self._is_repeatable |= self._clean_runs > 1
         return result
 
-    def _try_afresh(self, mutant: Mutant, suite: Suite) -> Outcome:
+    def _try_afresh(self, mutant: Mutant, suite: Suite) -> MutantResult:
         tree = self._edit_tree(mutant.path, mutant.apply())
         outcome = suite.judge(self._run_afresh(suite, _label(mutant), tree))
         # A selected test may fail only because it needs the others to run before it.
         if outcome.killers and suite.selection:
             control = self._run_afresh(suite, _CONTROL, self.tree)
-            return outcome if suite.is_clean(control, outcome.killers) else Outcome(Fate.INVALID)
+            return (
+                outcome
+                if suite.is_clean(control, outcome.killers)
+                else MutantResult(MutantStatus.INVALID)
+            )
         return outcome
 
     def _run_afresh(self, suite: Suite, label: str, tree: str) -> CheckResult:
