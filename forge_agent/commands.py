@@ -106,7 +106,7 @@ def run_red_tests(context: typer.Context) -> str:
 
 def record_red_proof(session: AgentSession, comparison: ChangeTrees) -> str:
     attempt = session.attempt
-    contract, earlier = attempt.contract, frozen_tests.get_current_proof(attempt)
+    contract, earlier = attempt.contract, frozen_tests.load_current_proof(attempt)
     with session.pause_clock():
         proof, summary = prove_red(comparison, attempt.checks, contract, earlier)
     if proof is None and contract.starts_red:

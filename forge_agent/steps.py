@@ -8,7 +8,7 @@ from forge_agent.hooks.table import HOOKS
 from forge_agent.threads import REPLY
 from harness.changes.discussion import read_before_planning
 from harness.changes.external_pushes import detect_external_push
-from harness.changes.frozen_tests import get_current_proof
+from harness.changes.frozen_tests import load_current_proof
 from harness.contracts.contract import Contract
 from harness.prompts.templates import PromptTemplate
 from harness.runner.attempt import Attempt
@@ -32,7 +32,7 @@ def _get_variables(attempt: Attempt) -> dict[str, object]:
     change = attempt.change
     return {
         "contract": attempt.contract if change.contract else None,
-        "red": get_current_proof(attempt),
+        "red": load_current_proof(attempt),
         "theirs": change.theirs,
         "story": change.story,
         "rethink": change.rethink,

@@ -14,12 +14,7 @@ from harness.base.record import digest
 from harness.base.text import format_list, one_line
 from harness.config.parsing import decode_text, parse_json, validate_model
 from harness.runner.engine import Engine
-from harness.store.archive import (
-    ARCHIVE_VERSION,
-    ArchivedTicket,
-    ArchiveManifest,
-    list_linked_tickets,
-)
+from harness.store.archive import ARCHIVE_VERSION, ArchivedTicket, ArchiveManifest, list_links
 from harness.store.blobs import MAX_BLOB_BYTES, MAX_TICKET_BYTES
 from harness.store.checkpoints import StoredCheckpoint
 from harness.store.shared import SharedStore
@@ -134,9 +129,7 @@ def import_tenant(engine: Engine, path: Path) -> tuple[ArchiveManifest, list[str
     with opened:
         archive = _ArchiveReader(opened, path)
         tickets = archive.validate_tickets()  # all is checked before any is stored
-        unfiled = list_linked_tickets(tickets, archive.manifest.origins) - {
-            *archive.manifest.tickets
-        }
+        unfiled = list_links(tickets, archive.manifest.origins) - {*archive.manifest.tickets}
         manifest = archive.manifest.replace(unfiled=tuple(sorted(unfiled)))
         if not manifest.tenant.is_hosted:
             manifest = manifest.replace(tenant=manifest.tenant.replace(host=engine.settings.host))
@@ -165,7 +158,7 @@ class _ArchiveReader:
         self.manifest = validate_model(ArchiveManifest, document, f"{path}: {_MANIFEST}")
         tickets = self.manifest.tickets
         if not TENANT_NAME.fullmatch(self.manifest.tenant.name) or len(set(tickets)) < len(tickets):
-            raise self._build_damage_error(f"{_MANIFEST} has a bad tenant name, or a ticket twice")
+            raise self._damage_error(f"{_MANIFEST} has a bad tenant name, or a ticket twice")
 
     def validate_tickets(self) -> list[Ticket]:
         """The records, if the file has every ticket and blob that they refer to."""
@@ -177,34 +170,34 @@ class _ArchiveReader:
             try:
                 needed |= dict.fromkeys(_list_needed_blobs(file), file.ticket.id)
             except ValidationError as error:
-                raise self._build_damage_error(
+                raise self._damage_error(
                     f"the record of {file.ticket.id} cannot be read"
                 ) from error
         for blob in sorted(stored):
             self.read_blob(blob)
         if lost := sorted(needed.keys() - stored):
-            raise self._build_damage_error(
+            raise self._damage_error(
                 f"it lacks the blob {one_line(lost[0], 64)} of {needed[lost[0]]}"
             )
         filed = {name for ticket in tickets for name in ticket.ancestors}
         filed.update(name for t in tickets if t.resumes for name in t.wanted)
         if manifest.unfiled is not None:
-            filed = list_linked_tickets(tickets, manifest.origins) - {*manifest.unfiled}
+            filed = list_links(tickets, manifest.origins) - {*manifest.unfiled}
         if lacking := sorted(filed - {*manifest.tickets}):
-            raise self._build_damage_error(f"it refers to {format_list(lacking)}, which it lacks")
+            raise self._damage_error(f"it refers to {format_list(lacking)}, which it lacks")
         return tickets
 
     def read_ticket(self, name: str) -> ArchivedTicket:
         member = f"tickets/{name}.json"
         file = validate_model(ArchivedTicket, self._read_json(member), f"{self._path}: {member}")
         if (file.ticket.id, file.ticket.tenant) != (name, self.manifest.tenant.name):
-            raise self._build_damage_error(f"{member} is about another ticket")
+            raise self._damage_error(f"{member} is about another ticket")
         return file
 
     def read_blob(self, name: str) -> bytes:
         content = self._read(f"blobs/{name}", MAX_BLOB_BYTES)
         if digest(content) != name:
-            raise self._build_damage_error(f"blobs/{name} does not have that hash")
+            raise self._damage_error(f"blobs/{name} does not have that hash")
         return content
 
     def read_checkpoints(self, file: ArchivedTicket) -> list[StoredCheckpoint]:
@@ -214,9 +207,7 @@ class _ArchiveReader:
                 self._read(name, MAX_PACK_BYTES) for name in _pack_members(file.ticket, record)
             ]
             if tuple(map(len, packs)) != record.pack_sizes:
-                raise self._build_damage_error(
-                    f"a checkpoint of {file.ticket.id} does not have its size"
-                )
+                raise self._damage_error(f"a checkpoint of {file.ticket.id} does not have its size")
             found.append(StoredCheckpoint(record, packs))
         return found
 
@@ -230,19 +221,17 @@ class _ArchiveReader:
             size = entry.file_size
             # The other methods are unpacked whole, whatever size the entry claims.
             if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-                raise self._build_damage_error(
+                raise self._damage_error(
                     f"{member} is not compressed as `openflows export` does it"
                 )
             if size > limit:
-                raise self._build_damage_error(
-                    f"{member} is larger than the limit of {limit >> 20} MiB"
-                )
+                raise self._damage_error(f"{member} is larger than the limit of {limit >> 20} MiB")
             with self._archive.open(member) as file:
                 return file.read(size + 1)
         except KeyError as error:
-            raise self._build_damage_error(f"it has no {member}") from error
+            raise self._damage_error(f"it has no {member}") from error
         except (*_ZIP_ERRORS, OSError) as error:
-            raise self._build_damage_error(f"{member}: {one_line(str(error))}") from error
+            raise self._damage_error(f"{member}: {one_line(str(error))}") from error
 
-    def _build_damage_error(self, how: str) -> InputError:
+    def _damage_error(self, how: str) -> InputError:
         return InputError(f"{self._path} is damaged: {how}. Nothing was changed.")

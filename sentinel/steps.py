@@ -6,7 +6,7 @@ from harness.base.text import clip
 from harness.changes import frozen_tests
 from harness.changes.base_status import record_base_status
 from harness.changes.external_pushes import list_exempt_paths
-from harness.changes.leaks import list_description_sources
+from harness.changes.leaks import list_pr_texts
 from harness.changes.plan_rules import MAX_SOURCE_LINES
 from harness.changes.scope import check_confinement
 from harness.checks.change_trees import ChangeTrees
@@ -79,9 +79,7 @@ def _verify(attempt: Attempt) -> EvidenceJudged:
         found = tuple(f for f in review.found if f.code != "untested-change")
         review = review.replace(found=found, is_untested=False)
     confinement = check_confinement(attempt, comparison)
-    leaks = secrets.scan_texts(
-        comparison, attempt.engine.settings, list_description_sources(attempt)
-    )
+    leaks = secrets.scan_texts(comparison, attempt.engine.settings, list_pr_texts(attempt))
     review = review.replace(found=(*review.found, *confinement, *leaks))
     if review.mechanical_verdict != "reject":
         failures = collector.run_hard_checks(change.hard_checks, comparison, attempt.checks)

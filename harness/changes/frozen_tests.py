@@ -25,7 +25,7 @@ def load_proof(context: TicketContext, ref: RedProofRef) -> RedProof:
     return proof
 
 
-def get_current_proof(context: TicketContext) -> RedProof | None:
+def load_current_proof(context: TicketContext) -> RedProof | None:
     ref = context.change.red
     return load_proof(context, ref) if ref else None
 
@@ -39,7 +39,7 @@ def attach_sources(context: TicketContext, comparison: ChangeTrees, proof: RedPr
     """Store the frozen tests' text. A test that was frozen earlier keeps its earlier text."""
     changed = comparison.tests.changed
     texts = {t.key: t.text for t in changed if proof.frozen.get(t.key) == t.fingerprint}
-    if earlier := get_current_proof(context):
+    if earlier := load_current_proof(context):
         texts |= _load_sources(context, earlier)
     sources = context.put_blob(json.dumps(texts, sort_keys=True)) if texts else ""
     return proof.replace(sources=sources)
@@ -47,7 +47,7 @@ def attach_sources(context: TicketContext, comparison: ChangeTrees, proof: RedPr
 
 def find_extended_tests(context: TicketContext, comparison: ChangeTrees) -> dict[DefinedTest, str]:
     """Map each frozen test that has only gained lines to its frozen text, which must still pass."""
-    proof = get_current_proof(context)
+    proof = load_current_proof(context)
     edited = find_edited_frozen_tests(comparison, proof.frozen) if proof else {}
     sources = _load_sources(context, proof) if proof and edited else {}
     tests = (test for key in edited.keys() & sources for test in edited[key] if test.key == key)
@@ -66,7 +66,7 @@ def is_extension(test: DefinedTest, frozen: str) -> bool:
 
 def get_binding_proof(context: TicketContext, comparison: ChangeTrees) -> RedProof | None:
     """Return the current proof, with the tests that were only extended frozen as they are now."""
-    proof, extended = get_current_proof(context), find_extended_tests(context, comparison)
+    proof, extended = load_current_proof(context), find_extended_tests(context, comparison)
     return proof and proof.replace(frozen=proof.frozen | {t.key: t.fingerprint for t in extended})
 
 

@@ -13,7 +13,7 @@ from harness.tickets.change import BLOB_PREFIX
 from harness.tickets.ticket import Ticket
 
 
-def list_description_sources(context: TicketContext) -> list[SecretScanInput]:
+def list_pr_texts(context: TicketContext) -> list[SecretScanInput]:
     """Return the title and the contract, which go into the PR and its merge message."""
     change = context.change
     contract = context.contract.text if change.contract else ""
@@ -28,9 +28,7 @@ def find_unapproved_leaks(context: TicketContext, pushed: str) -> list[SecretLea
     head, mirror = context.head, context.mirror
     published = [context.merge_base(head), pushed if pushed and mirror.has_commit(pushed) else ""]
     finder = LeakFinder(context.engine.settings, mirror, published)
-    leaks = finder.scan_commits(
-        head, PathClassifier(context.config), list_description_sources(context)
-    )
+    leaks = finder.scan_commits(head, PathClassifier(context.config), list_pr_texts(context))
     allowed = _load_fingerprints(context, context.change.allowed_secrets)
     return [leak for leak in leaks if leak.needs_a_person and leak.fingerprint not in allowed]
 

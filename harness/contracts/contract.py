@@ -156,11 +156,11 @@ def _parse_criteria(parts: dict[str, list[str]]) -> tuple[ContractCriterion, ...
     section = parts["Acceptance criteria"]
     found = parse_entries(section, also_starts=_LABEL, continues=names.EVIDENCE_LABEL)
     has_a_list = any(entry.listed for entry in found)
-    taken = {_read_criterion_id(entry.lines[0]) for entry in found}
+    taken = {_read_id(entry.lines[0]) for entry in found}
     unused = (name for number in count(1) if (name := f"AC{number}") not in taken)
     criteria: dict[str, ContractCriterion] = {}
     for entry in found:
-        name = _read_criterion_id(entry.lines[0])
+        name = _read_id(entry.lines[0])
         lines = [strip_bold(line) for line in entry.lines]
         if label := _LABEL.match(lines[0]):
             lines[0] = lines[0][label.end() :]
@@ -180,15 +180,11 @@ def _parse_criteria(parts: dict[str, list[str]]) -> tuple[ContractCriterion, ...
     for title in (title for title in parts if title != "Acceptance criteria"):
         for entry in parse_entries(parts[title], also_starts=_LABEL):
             is_a_path = title == "Files" and _PATH.match(entry.lines[0])  # such as ac97.c
-            if (
-                (name := _read_criterion_id(entry.lines[0]))
-                and name not in criteria
-                and not is_a_path
-            ):
+            if (name := _read_id(entry.lines[0])) and name not in criteria and not is_a_path:
                 raise ValueError(f"{name} stands outside the section `Acceptance criteria`")
     return tuple(criteria.values())
 
 
-def _read_criterion_id(line: str) -> str:
+def _read_id(line: str) -> str:
     label = _LABEL.match(strip_bold(line))
     return f"AC{label[1].lower()}" if label else ""

@@ -65,7 +65,7 @@ class ArchivedTicket(Record):
         return self.replace(ticket=ticket, journal=journal)
 
 
-def list_linked_tickets(tickets: Iterable[Ticket], origins: Mapping[str, str]) -> set[str]:
+def list_links(tickets: Iterable[Ticket], origins: Mapping[str, str]) -> set[str]:
     """Every id that these refer to. An id can be reserved for a ticket that never comes."""
     names = set(origins.values())
     for ticket in tickets:

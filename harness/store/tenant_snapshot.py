@@ -77,7 +77,7 @@ class TenantSnapshot:
         if lost := self._stored.keys() - self.tickets.keys():
             raise missing_error(min(lost))
         origins = _decode_hash(replies.origins)
-        unfiled = archive.list_linked_tickets(self.tickets.values(), origins) - self.tickets.keys()
+        unfiled = archive.list_links(self.tickets.values(), origins) - self.tickets.keys()
         self.manifest = archive.ArchiveManifest(
             version=archive.ARCHIVE_VERSION,
             tenant=tenant,

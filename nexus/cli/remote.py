@@ -104,14 +104,12 @@ class RemoteBackend(ExternalHttpService):
         """The server's workers have checked their own."""
 
     def follow(self, tenant: str, tickets: Sequence[str], json: bool) -> int:
-        progress = self._watch(
-            self._followed.get(tuple(tickets)) or _request_all_entries(tickets), json
-        )
+        progress = self._watch(self._followed.get(tuple(tickets)) or _start_request(tickets), json)
         self._followed[tuple(tickets)] = ProgressRequest(seen=tuple(progress.seen))
         return progress.exit_status
 
     def run(self, tenant: str, tickets: Sequence[str], json: bool) -> int:
-        return self._report(_request_all_entries(tickets), json)
+        return self._report(_start_request(tickets), json)
 
     def follow_up(self, ticket: ActionResponse, json: bool) -> int:
         request = ProgressRequest(seen=(f"{ticket.id}:{ticket.version}",), agents=False)
@@ -155,7 +153,7 @@ class RemoteBackend(ExternalHttpService):
         return self.call(FOLLOW, request)
 
 
-def _request_all_entries(tickets: Sequence[str]) -> ProgressRequest:
+def _start_request(tickets: Sequence[str]) -> ProgressRequest:
     return ProgressRequest(seen=tuple(f"{name}:0" for name in tickets))
 
 

@@ -105,11 +105,7 @@ def review(
     head = head or "HEAD"
     if pr and (repo, base, head) != (".", "", "HEAD"):
         raise InputError("Give --pr, or else --repo, --base and --head.")
-    target = (
-        _resolve_pull_target(settings, pr, post)
-        if pr
-        else _resolve_local_target(settings, repo, base, head)
-    )
+    target = _open_pull(settings, pr, post) if pr else _open_local(settings, repo, base, head)
     critic = not no_model and registry.agents["sentinel"].runtime != "none"
     with _add_uncommitted(target) if uncommitted else nullcontext(target) as target:
         result = _review(
@@ -171,7 +167,7 @@ def _review(
     return run_critic(settings, registry, tenant.replace(config=fallback), tip, contract, result)
 
 
-def _resolve_local_target(settings: Settings, repo: str, base: str, head: str) -> ReviewTarget:
+def _open_local(settings: Settings, repo: str, base: str, head: str) -> ReviewTarget:
     root = find_repo_root(repo)
     host, base = LocalCodeHost(settings, str(root)), base or find_default_branch(root)
     tip, commit = host.fetch_revisions(base, head)
@@ -192,7 +188,7 @@ def _add_uncommitted(target: ReviewTarget) -> Iterator[ReviewTarget]:
         yield target._replace(head=commit)
 
 
-def _resolve_pull_target(settings: Settings, given: str, will_post: bool) -> ReviewTarget:
+def _open_pull(settings: Settings, given: str, will_post: bool) -> ReviewTarget:
     address, number = parse_pull(given, settings.environ)
     host = open_remote_host(settings, find_current_url(settings, address.url))
     address, api = host.address, host.api

@@ -53,7 +53,7 @@ def import_fix_requests(engine: Engine, tenant: Tenant, host: RemoteCodeHost, nu
     except InputError as error:
         post_refusal(host, ItemRef.pull(number), make_fix_key(new[-1].act), error)
     for request in new:
-        keys.set_once(_make_handled_key(request), "yes")
+        keys.set_once(_make_key(request), "yes")
 
 
 def _list_new_requests(
@@ -78,12 +78,10 @@ def _list_new_requests(
         if post.written.created > oldest and (found := COMMAND.fullmatch(post.text))
         if found[1].lower() == "fix"
     ]
-    return [
-        r for r in requests if not keys.get(_make_handled_key(r)) and can_write(r.written.author)
-    ]
+    return [r for r in requests if not keys.get(_make_key(r)) and can_write(r.written.author)]
 
 
-def _make_handled_key(request: FixRequest) -> str:
+def _make_key(request: FixRequest) -> str:
     return f"handled:{request.act}"
 
 

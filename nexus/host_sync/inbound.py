@@ -119,7 +119,7 @@ class HostEventReader:
         decides = comment.command and ticket.gate and (is_about_the_plan or not comment.text)
         withdrawn = any(
             later.is_approval or (later.command == "approve" and self._is_after_question(later))
-            for later in _list_later_by_author(comment, trusted)
+            for later in _list_follow_ups(comment, trusted)
         )
         return not (decides and self._is_after_question(comment)) and not withdrawn
 
@@ -175,9 +175,7 @@ class HostEventReader:
         if self._is_retracted(comment, trusted):
             raise NotAllowedError("they said otherwise afterwards")
         # Their earlier objections end with an approval, or the merge step would come upon them.
-        earlier = (
-            c for c in trusted if c.is_objection and comment in _list_later_by_author(c, trusted)
-        )
+        earlier = (c for c in trusted if c.is_objection and comment in _list_follow_ups(c, trusted))
         settled = [c for c in earlier if action == "approve" and not ticket.has_processed([c.act])]
         if self._is_after_question(comment):
             with suppress(NotAllowedError):
@@ -208,7 +206,7 @@ class HostEventReader:
 
     @staticmethod
     def _is_retracted(comment: HumanComment, trusted: Sequence[HumanComment]) -> bool:
-        later = _list_later_by_author(comment, trusted)
+        later = _list_follow_ups(comment, trusted)
         if comment.command in ("reject", "fix"):
             return any(c.is_approval or c.command == "approve" for c in later)
         return comment.command != "retry" and any(c.is_objection for c in later)
@@ -247,7 +245,7 @@ def _list_threads(requests: Sequence[HumanComment]) -> tuple[ReviewThread, ...]:
     return tuple(threads.values())
 
 
-def _list_later_by_author(
+def _list_follow_ups(
     comment: HumanComment, everything: Sequence[HumanComment]
 ) -> list[HumanComment]:
     """List what the same author wrote afterwards."""

@@ -33,7 +33,7 @@ from nexus.host_sync.posts import (
     question_id,
 )
 from nexus.host_sync.redaction import redact, redact_review
-from nexus.host_sync.status_text import format_decision_hint, render_notice, render_status
+from nexus.host_sync.status_text import format_advice, render_notice, render_status
 from sentinel.review import Review
 
 _LOGIN = re.compile(r"[\w.-]+", re.ASCII)
@@ -158,9 +158,7 @@ class StatusPublisher:
                 return other.id
         review = Review.model_validate_json(context.get_blob(judgement.review))
         review = redact_review(context.engine.settings, review, f"openflows show {self._ticket.id}")
-        advice = (
-            format_decision_hint(self._ticket) if gate and gate.subject == judgement.subject else ""
-        )
+        advice = format_advice(self._ticket) if gate and gate.subject == judgement.subject else ""
         advice = self._mention + advice if self._is_notice(judgement.subject) else advice
         preface = redact(context.engine.settings, context.change.came_back)
         return post_review(self._api, context.mirror, number, review, marker, advice, preface)

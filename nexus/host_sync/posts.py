@@ -63,7 +63,7 @@ def post_review(
     """Post the review and return its id. The body has every finding, even the inline ones."""
     start = f"{mark}\n\n> {md_inline(preface)}" if preface else mark
     report = render_markdown(review, host.MAX_BODY_CHARACTERS - len(start) - 2, advice)
-    body, notes = f"{start}\n\n{report}".strip(), _draft_inline_comments(mirror, review, mark)
+    body, notes = f"{start}\n\n{report}".strip(), _draft_comments(mirror, review, mark)
     try:
         return api.add_review(number, review.head, body, notes).id
     except HostRejectedError:
@@ -72,9 +72,7 @@ def post_review(
     return api.add_review(number, review.head, body, ()).id  # the server drew the diff otherwise
 
 
-def _draft_inline_comments(
-    mirror: GitMirror, review: Review, mark: str
-) -> list[InlineCommentDraft]:
+def _draft_comments(mirror: GitMirror, review: Review, mark: str) -> list[InlineCommentDraft]:
     placed = [(f, f.path, f.line) for f in review.findings if f.path and f.line]
     if not placed or not mirror.has_commit(review.head):
         return []

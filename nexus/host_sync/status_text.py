@@ -63,7 +63,7 @@ _STATE_PHRASES = {
 }
 
 
-def format_decision_hint(ticket: Ticket) -> str:
+def format_advice(ticket: Ticket) -> str:
     if ticket.flow != "change":
         return _REVIEW_ONLY_HINT
     return _DECISION_HINTS.get(ticket.gate.name if ticket.gate else "", _MERGE_HINT)
@@ -151,7 +151,7 @@ def _advise(context: TicketContext) -> str:
         taken = f"{md_inline(ticket.paused_by)} has taken it over. " if change.checked_out else ""
         return f"{taken}To have the agents go on, comment `/openflows resume`."
     if ticket.needs_a_decision:
-        return format_decision_hint(ticket)
+        return format_advice(ticket)
     if ticket.state == "cancelled" and ticket.label:
         return "To start again, put the label on afresh."
     if not ticket.waits_for_a_person:

@@ -68,9 +68,7 @@ class BoardPages:
 
     def respond(self, name: str, load: PageLoader) -> Response:
         snapshot, request = FleetSnapshot(self._engine), self._request
-        menu = _MENU | {
-            page.name: page.path for page in _list_feature_pages() if "{" not in page.path
-        }
+        menu = _MENU | {page.name: page.path for page in _list_ui_pages() if "{" not in page.path}
         common = {"page": name, "actor": self._actor, "snapshot": snapshot, "menu": menu}
         variables = common | {"tenant": ""} | load(snapshot)
         only = variables["tenant"]
@@ -170,7 +168,7 @@ async def _open_pages(request: Request) -> BoardPages:
 Pages = Annotated[BoardPages, Depends(_open_pages)]
 
 
-def _list_feature_pages() -> list[BoardPage]:
+def _list_ui_pages() -> list[BoardPage]:
     return [page for ui in feature_uis() for page in ui.pages]
 
 
@@ -240,6 +238,6 @@ def build_router() -> APIRouter:
         def feature_page(pages: Pages, tenant: str = "") -> Response:
             return pages.feature_page(page, tenant)
 
-    for page in _list_feature_pages():
+    for page in _list_ui_pages():
         route_feature_page(page)
     return routes

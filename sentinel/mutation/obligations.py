@@ -61,10 +61,8 @@ def _show(token: Token) -> str:
 def list_obligations(changes: StatementChanges) -> Iterator[Obligation]:
     """List those of the new code and then those of the old, each with its boundaries first."""
     old, new = _list_both_sides(changes)
-    yield from _build_obligations(
-        {**dict.fromkeys(changes.moved, ()), **new}, old, new, is_old=False
-    )
-    yield from _build_obligations({s: old[s] for s in changes.list_losses()}, new, old, is_old=True)
+    yield from _list_for_side({**dict.fromkeys(changes.moved, ()), **new}, old, new, is_old=False)
+    yield from _list_for_side({s: old[s] for s in changes.list_losses()}, new, old, is_old=True)
 
 
 _Mutants = Mapping[Statement, Sequence[Mutant]]
@@ -84,7 +82,7 @@ def _list_both_sides(changes: StatementChanges) -> Iterator[_Mutants]:
     return ({s: list_mutants(s) for s in side} for side in (changes.old, changes.new))
 
 
-def _build_obligations(
+def _list_for_side(
     own: _Mutants, other: _Mutants, side: _Mutants, is_old: bool
 ) -> list[Obligation]:
     unmatched = _count_subjects(side) - _count_subjects(other)

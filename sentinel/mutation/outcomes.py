@@ -44,6 +44,5 @@ class Suite:
     def is_clean(self, control: CheckResult, killers: Collection[TestResult] = ()) -> bool:
         """Whether a run with no mutant passes, and so do the tests that failed with one."""
         passed = control.ids_with("passed")
-        return self.judge(control).status is MutantStatus.SURVIVED and all(
-            t.id in passed for t in killers
-        )
+        survives = self.judge(control).status is MutantStatus.SURVIVED
+        return survives and all(test.id in passed for test in killers)

@@ -126,11 +126,8 @@ class MutantTester:
         # A selected test may fail only because it needs the others to run before it.
         if outcome.killers and suite.selection:
             control = self._run_afresh(suite, _CONTROL, self.tree)
-            return (
-                outcome
-                if suite.is_clean(control, outcome.killers)
-                else MutantResult(MutantStatus.INVALID)
-            )
+            if not suite.is_clean(control, outcome.killers):
+                return MutantResult(MutantStatus.INVALID)
         return outcome
 
     def _run_afresh(self, suite: Suite, label: str, tree: str) -> CheckResult:

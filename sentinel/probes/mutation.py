@@ -24,9 +24,7 @@ def note_surviving_mutants(context: ProbeContext) -> Iterator[Finding]:
     comparison, budget = context.comparison, context.mutation_budget
     with open_tester(context.runner, comparison.head_tree, comparison.base, budget) as tester:
         for mutant in _choose_mutants(context):
-            statuses = {
-                tester.run(mutant, suite).status for suite in list_in_scope(suites, mutant.path)
-            }
+            statuses = {tester.run(mutant, s).status for s in list_in_scope(suites, mutant.path)}
             if statuses == {MutantStatus.SURVIVED}:
                 message = f"No new test fails if {mutant.description}."
                 yield note("mutant-survives", message, mutant.path, mutant.line)

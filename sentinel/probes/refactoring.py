@@ -96,9 +96,7 @@ class _Judge:
             if MutantStatus.KILLED not in statuses and statuses.keys() != {MutantStatus.INVALID}:
                 return _explain(statuses)
         tried = map(self._try_until_killed, obligation.one_of)
-        return next(
-            (_explain(statuses) for statuses in tried if MutantStatus.KILLED not in statuses), ""
-        )
+        return next((_explain(each) for each in tried if MutantStatus.KILLED not in each), "")
 
     def _try_until_killed(self, mutants: Sequence[Mutant]) -> dict[MutantStatus, Mutant]:
         """Return the first mutant that met each status."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import chain, filterfalse
 from typing import NamedTuple
 
-from harness.changes.frozen_tests import get_current_proof
+from harness.changes.frozen_tests import load_current_proof
 from harness.changes.scope import check_commit
 from harness.checks.change_trees import ChangeTrees
 from harness.config.repo_config import CONFIG_FILE
@@ -116,7 +116,7 @@ def recheck_together(
         return MergeRecheckResult(found)
     expected = [
         ExpectedTestResults(
-            r.contract, get_current_proof(r), load_evidence(r), r.change.hard_checks
+            r.contract, load_current_proof(r), load_evidence(r), r.change.hard_checks
         )
         for r in attempts
     ]

@@ -88,7 +88,7 @@ def start_or_resume(
         given=given,
         title=request.idea.title if request.idea else "",
         revisit=editor.resolve_revisit(request.revisit),
-        once_more=_list_releases_to_retry(engine.store, latest, request.revisit),
+        once_more=_list_retries(engine.store, latest, request.revisit),
         budget=request.budget,
         approves_merges=request.merge_approver,
     )
@@ -131,15 +131,13 @@ def _start(
         guidance=earlier.guidance if earlier else (),
         caused_by=f"It goes on from {earlier.id}" if earlier else "",
     )
-    once_more = (*project.given_up_on, *_list_releases_to_retry(store, ticket, request.revisit))
+    once_more = (*project.given_up_on, *_list_retries(store, ticket, request.revisit))
     project = project.replace(approves_merges=request.merge_approver, given_up_on=once_more)
     tickets.link_successor(store, tenant.name, earlier, name)
     return engine.apply(ticket.with_flow_data(project), Submitted(), request.person)
 
 
-def _list_releases_to_retry(
-    store: SharedStore, discovery: Ticket, revisit: str
-) -> tuple[float, ...]:
+def _list_retries(store: SharedStore, discovery: Ticket, revisit: str) -> tuple[float, ...]:
     """Find the ended releases, so that `--revisit release` offers each flag that was left off."""
     children = tickets.load_children(store, discovery) if revisit == RELEASE else ()
     return tuple(t.created for t in children if t.flow == tickets.RELEASE_FLOW and t.finished)

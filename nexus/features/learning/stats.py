@@ -100,9 +100,7 @@ def load_outcomes(
     names = store.tickets.finished_between(tenant, since, store.now())
     return [
         _apply_delivery(
-            _read_outcome(
-                each.ticket, each.change, _sum_costs_by_agent(each.steps, roles), reverts
-            ),
+            _read_outcome(each.ticket, each.change, _sum_by_agent(each.steps, roles), reverts),
             each,
             reverts,
         )
@@ -124,7 +122,7 @@ def _apply_delivery(
     )
 
 
-def _sum_costs_by_agent(steps: Sequence[StepUsage], roles: Mapping[str, str]) -> AgentCosts:
+def _sum_by_agent(steps: Sequence[StepUsage], roles: Mapping[str, str]) -> AgentCosts:
     costs: AgentCosts = defaultdict(float)
     for step in (step for step in steps if step.model or step.cost_usd):
         costs[roles.get(step.step, "unknown"), step.model or "unknown"] += step.cost_usd

@@ -59,7 +59,7 @@ def test_the_tests_that_a_person_changed_are_no_longer_frozen(context, is_inline
 
     context.ticket = context.ticket.with_flow_data(stored_again(ChangeState(red=ref)))
     expected = RedProof(commit="second", failing=(), frozen={"c": "3"})
-    assert frozen_tests.get_current_proof(context) == expected
+    assert frozen_tests.load_current_proof(context) == expected
 
 
 def test_any_number_of_allowed_secrets_is_one_entry_beside_those_of_the_first_release(context):

@@ -111,9 +111,7 @@ class TemplateLinter:
                 scope[node.name] = object
                 self._visit_all(node.body, scope | {name.name: object for name in node.args})
             case nodes.If() | nodes.CondExpr():
-                guarded = {
-                    name: object for name in _list_guarded_names(node.test) if name not in scope
-                }
+                guarded = {name: object for name in _list_guarded(node.test) if name not in scope}
                 inner = scope | guarded
                 self._visit_all(node.iter_child_nodes(), inner)
                 scope |= {name: kind for name, kind in inner.items() if name not in guarded}
@@ -203,7 +201,7 @@ def _get_dotted_name(node: nodes.Node) -> str:
     return node.name if isinstance(node, nodes.Name) else ""
 
 
-def _list_guarded_names(test: nodes.Node) -> Iterator[str]:
+def _list_guarded(test: nodes.Node) -> Iterator[str]:
     for node in (test, *test.find_all(nodes.Test)):
         if isinstance(node, nodes.Test) and node.name in _GUARDS:
             yield _get_dotted_name(node.node)
