@@ -2,10 +2,11 @@
 
 import socket
 import subprocess
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from tests.programs import require
+from tests.server_process import is_listening
 from tests.world import wait_until
 
 FOLDER = Path(__file__).parents[1] / ".tools/emulate"
@@ -24,9 +25,7 @@ def emulating(folder, options):
 
     def listens():
         assert process.poll() is None, "emulate has exited"
-        with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
-            return True
-        return False
+        return is_listening(port)
 
     with subprocess.Popen(command, cwd=folder, env=environ, stdin=subprocess.DEVNULL) as process:
         try:

@@ -5,7 +5,6 @@ import os
 import pwd
 import shutil
 import signal
-import socket
 import subprocess
 import tempfile
 from contextlib import contextmanager, suppress
@@ -17,6 +16,7 @@ import httpx
 from tests.hosts import MAINTAINER, OWNER, STRANGER
 from tests.programs import program, require
 from tests.repository import Repository
+from tests.server_process import free_port
 from tests.world import wait_until
 
 GITEA = Path(__file__).parent.parent / ".tools/conda/bin/gitea"
@@ -76,7 +76,7 @@ def gitea_server():
     user = pwd.getpwnam("nobody") if os.geteuid() == 0 else pwd.getpwuid(os.geteuid())
     # In /tmp, since that user may be unable to enter the checkout, or TMPDIR.
     with tempfile.TemporaryDirectory(prefix="gitea-", dir="/tmp") as made:
-        folder, port = Path(made), _free_port()
+        folder, port = Path(made), free_port()
         shutil.copy(GITEA, folder)
         settings = _SETTINGS.format(user=user.pw_name, folder=folder, port=port, page=PAGE)
         (folder / "app.ini").write_text(settings)
@@ -117,11 +117,6 @@ def _kill_session(leader):
                 os.kill(int(path.parent.name), signal.SIGKILL)
                 found = True
     return found
-
-
-def _free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 def _answers(client):

@@ -2,12 +2,10 @@
 
 import ast
 import json
-import socket
 import subprocess
 import sys
 import threading
 import uuid
-from contextlib import suppress
 from pathlib import Path
 
 import httpx
@@ -16,7 +14,7 @@ import pytest
 from harness.base.errors import NeedsOperatorError, UnavailableError
 from nexus.features.discovery.unleash import stub_server as script
 from nexus.features.discovery.unleash.client import UnleashClient
-from tests.server_process import free_port
+from tests.server_process import free_port, is_listening
 from tests.unit.harness.gateway.servers import closed_port, web_server
 from tests.unleash_server import ADMIN_TOKEN, BACKEND_TOKEN, FRONTEND_TOKEN, sdk, unleash_server
 from tests.world import wait_until
@@ -56,13 +54,8 @@ def stub():
         subprocess.Popen(argv, env={}, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process,
         httpx.Client(base_url=f"http://127.0.0.1:{port}/api", trust_env=False) as web,
     ):
-
-        def listens():
-            with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
-                return True
-
         try:
-            wait_until(listens, "the stand-in", 30)
+            wait_until(lambda: is_listening(port), "the stand-in", 30)
             yield web
         finally:
             process.kill()

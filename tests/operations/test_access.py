@@ -9,6 +9,7 @@ import pytest
 from harness.base.settings import Settings
 from harness.store.shared import open_store
 from tests.operations.board import API, Board, serving
+from tests.server_process import free_port
 
 
 def test_only_metrics_and_health_answer_without_a_token(world, board):
@@ -46,9 +47,8 @@ def test_the_link_sets_a_cookie_and_leads_only_to_this_site(board):
 
 def test_a_foreign_host_header_is_refused_unless_the_operator_names_it(world):
     world.env["OPENFLOWS_WEB_URL"] = "https://Flows.example.invalid/"
-    process = world.start(
-        "serve", "--workers=0", f"--listen={(address := free())}", "--allow-host=nexus"
-    )
+    address = f"127.0.0.1:{free_port()}"
+    process = world.start("serve", "--workers=0", f"--listen={address}", "--allow-host=nexus")
     board = Board(world, process)
     assert board.url == "https://flows.example.invalid"
     board.stranger.base_url = f"http://{address}"
@@ -71,11 +71,6 @@ def test_a_foreign_host_header_is_refused_unless_the_operator_names_it(world):
     cookie = answer("flows.example.invalid", f"/?token={board.token}").headers["set-cookie"]
     assert "Secure" in cookie.split("; ")
     board.stop()
-
-
-def free():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return f"127.0.0.1:{probe.getsockname()[1]}"
 
 
 def test_by_default_each_nexus_has_a_port_of_its_own_on_loopback(world):

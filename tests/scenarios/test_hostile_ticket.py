@@ -2,7 +2,6 @@
 
 import json
 import secrets
-import socket
 import subprocess
 from contextlib import contextmanager
 
@@ -12,6 +11,7 @@ from harness.base.record import digest
 from harness.sandbox.protocol import OBJECTS
 from tests.programs import program
 from tests.repository import CONFIG
+from tests.server_process import is_listening
 from tests.unit.harness.gateway.servers import closed_port, web_server
 from tests.world import Feature, wait_until
 
@@ -83,15 +83,10 @@ def redis_with(password, folder):
     words = [program("redis-server"), "redis.conf"]
     with subprocess.Popen(words, cwd=folder, env={}, stdout=subprocess.DEVNULL) as server:
         try:
-            wait_until(lambda: listens(port), "the test's Redis")
+            wait_until(lambda: is_listening(port), "the test's Redis")
             yield port
         finally:
             server.terminate()
-
-
-def listens(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 def echo_the_key(request):
