@@ -10,7 +10,7 @@ PYTHON ?= $(shell /usr/bin/python3 -c '$(WILL_DO)' 2>/dev/null && echo /usr/bin/
 # Some images set this, and each process of pytest would then rewrite every test module afresh.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test-fast test test-live faults lint dashboard lock tools programs images image-builders system
+.PHONY: demo test-fast test test-live faults lint dashboard sample lock tools programs images image-builders system
 
 demo: $(VENV)/.product
 	$(BIN)/openflows demo
@@ -44,6 +44,10 @@ lint: $(VENV)/.development
 
 dashboard: $(VENV)/.development
 	$(BIN)/python deploy/grafana/build_dashboard.py
+
+# What this version stores and promises, for every later one to be tested against. Needs root.
+sample: $(VENV)/.development
+	$(BIN)/python -m tests.formats.release
 
 lock: $(VENV)/.development
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \

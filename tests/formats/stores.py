@@ -16,6 +16,7 @@ from tests.world import World
 
 FOLDER = Path(__file__).parent
 PRESENT = FOLDER.absolute() / str(keys.FORMAT_VERSION)
+SAMPLE_ROOT = Path("/tmp/sample")
 _CLONE_NEWUTS = 0x04000000
 
 
@@ -63,6 +64,18 @@ def load(client, text):
         batch.execute()
 
 
+def differences(now, then, at=""):
+    """Where `now` does not hold all of `then`. A later release may say more, and nothing else."""
+    if isinstance(then, dict) and isinstance(now, dict):
+        parts = [(now.get(key, ...), value, key) for key, value in then.items()]
+    elif isinstance(then, list) and isinstance(now, list) and len(now) == len(then):
+        parts = zip(now, then, range(len(then)), strict=True)
+    else:
+        is_explained_further = at.endswith(".reason") and isinstance(now, str) and then in now
+        return [] if now == then or is_explained_further else [(at, now, then)]
+    return [found for new, old, key in parts for found in differences(new, old, f"{at}.{key}")]
+
+
 def unbundled(bundle, folder, branch="trunk"):
     repository = Repository(folder, branch="none")
     repository.git("fetch", bundle, "refs/heads/*:refs/heads/*")
@@ -87,8 +100,8 @@ def nameless_world():
     try:
         with (
             warm_starts() as warm,
-            closing(World(Path("/tmp/sample"), files=RATES | QUICK, popen=warm)) as world,
+            closing(World(SAMPLE_ROOT, files=RATES | QUICK, popen=warm)) as world,
         ):
             yield world
     finally:
-        shutil.rmtree("/tmp/sample")
+        shutil.rmtree(SAMPLE_ROOT)

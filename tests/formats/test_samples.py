@@ -12,19 +12,10 @@ from harness.store.shared import open_store
 from tests.discovery import shed_in, stages
 from tests.formats import team
 from tests.formats.changes import cast, what_commands_say
-from tests.formats.stores import FOLDER, load, unbundled, with_the_systems_programs
+from tests.formats.stores import FOLDER, differences, load, unbundled, with_the_systems_programs
 from tests.world import Feature
 
 SAMPLES = sorted(FOLDER.glob("[0-9]*"))
-
-
-def holds_all_of(now, then):
-    """A later release may say more, and nothing else."""
-    if isinstance(then, dict):
-        return all(key in now and holds_all_of(now[key], then[key]) for key in then)
-    if isinstance(then, list):
-        return len(now) == len(then) and all(map(holds_all_of, now, then))
-    return now == then
 
 
 def test_the_present_formats_have_a_sample():
@@ -54,7 +45,7 @@ def test_a_stored_sample_opens_whole_and_its_work_goes_on(world, sample, way):
         running.update(version=running["version"] + 1, updated=last["at"])
     for ticket in then.values():  # each was a first attempt, which that release did not say
         ticket["logs"] = re.sub(r"\(attempt \d+\)", "(attempt 1)", ticket["logs"])
-    assert holds_all_of(said, then)
+    assert differences(said, then) == []
     with open_store(Settings(world.env)) as store:
         assert store.host_sync("acme").get("T-1").reviews == {"subject": 8}
         assert store.idempotency_keys("acme").get("label:1:1") == "T-1"
@@ -82,7 +73,7 @@ def test_goals_discoveries_and_what_was_learnt_open_whole_and_go_on(world, sampl
         return items
 
     said, then = team.what_commands_say(world), team.said_then(sample)
-    assert [name for name in then if not holds_all_of(said[name], then[name])] == []
+    assert differences(said, then) == []
     assert [script["name"] for script in listed("library", "shelf", "--tenant=repo")] == ["day"]
     assert [each["zone"] for each in listed("schedule", "list")] == ["Europe/Berlin"]
     assert [run["score"] for run in listed("bench", "history")] == [1, 1, 1, 0, 0, 0]
