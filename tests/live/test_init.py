@@ -279,6 +279,23 @@ def test_npm_with_more_downloads_than_connections_gives_up_on_an_unlisted_host(w
     assert (asked.status, re.findall(r"to reach +(.*)", asked.out)) == (3, [registry.host]), asked
 
 
+def test_a_runner_that_gives_no_report_is_run_by_the_projects_own_script(world):
+    manifest = {"scripts": {"test": "uvu test"}, "devDependencies": {"uvu": "file:old"}}
+    files = {
+        "package.json": json.dumps(manifest),
+        "old/package.json": json.dumps({"name": "uvu", "version": "0.1.0", "bin": "bin.js"}),
+        "old/bin.js": "#!/usr/bin/env node\nrequire('../test/vat.js');\n",
+        "test/vat.js": "require('assert').ok(20);\n",
+    }
+    start(world, files, home_of("node") / "bin")
+
+    result = init(world, "--yes")
+
+    assert (result.status, "Trying the `test` script, with no report." in result.out) == (0, True)
+    assert "`tests` has no `report`, so a test that a change skips" in result.out
+    assert 'run = "npm test"' in (world.repo.path / "openflows.toml").read_text()
+
+
 def test_a_go_project_is_tested(world):
     test = 'package rates\nimport "testing"\nfunc TestVat(t *testing.T) {}\n'
     start(world, {"go.mod": "module rates\ngo 1.19\n", "a_test.go": test}, home_of("go") / "bin")

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -35,7 +35,14 @@ _OTHER_TEST_SCRIPTS = ("test:unit", "unit", "tests", "test:ci", "test:run")
 def detect_project(paths: Collection[str], read: FileReader) -> DetectedProject | None:
     manifest = read_manifest(read, "package.json")
     project = _NodeProject(manifest, choose_manager(manifest, paths, read), paths, read)
-    return project.detect_workspace() or project.detect_runners() or project.detect_script()
+    reporting, plain = (
+        project.detect_workspace() or project.detect_runners(),
+        project.detect_script(),
+    )
+    if not (reporting and plain) or reporting.check.report == "none":
+        return reporting or plain
+    # Not every version of a runner can give a report.
+    return replace(reporting, fallback=plain, fallback_way="the `test` script, with no report")
 
 
 @dataclass(frozen=True)

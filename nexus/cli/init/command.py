@@ -109,8 +109,9 @@ def _try_detected(trial: ConfigTrial) -> tuple[AdoptedGates, TrialResults]:
             _check_sandbox(trial)
             try:
                 return try_with_gates(trial, adopt_gates(trial, config))
-            except TrialFailedError:
-                if simpler == projects:
+            except TrialFailedError as error:
+                is_same_setup = propose_config(simpler).setup == config.setup
+                if simpler == projects or (is_same_setup and not error.checks):
                     raise
             ways = dict.fromkeys(each.fallback_way for each in projects if each.fallback)
             say(f"\nThat does not work. Trying {', and '.join(ways)}.")
