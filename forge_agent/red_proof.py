@@ -43,7 +43,8 @@ def prove_red(
     passing: list[str] = []
     frozen: dict[str, str] = {}
     old = {definition.key for definition in comparison.tests.old}
-    for run, found in _find_red_tests(comparison, runner, contract):
+    runs = _find_red_tests(comparison, runner, contract)
+    for run, found in runs:
         reported = ResultsByTest(run.tests)
         results = {definition: reported.find(definition) for definition in comparison.tests.changed}
         unloadable = any(test.load_error for test in found)
@@ -55,6 +56,8 @@ def prove_red(
             if definition.key not in old:
                 passing += [test.id for test in tests if test.outcome == "passed"]
         red += found
+    if not red and runs and all(run.problem for run, _ in runs):
+        return None, _describe_missing_result(runs[0].result)
     summary = _describe_result(red, sorted(passing))
     if not red and contract.starts_red:
         summary += f"\n{IF_NO_TEST_CAN_FAIL}"
@@ -124,6 +127,14 @@ def _list_failures(red: list[TestResult]) -> list[str]:
         error = one_line(" ".join(marked), 300) or one_line(tail(test.message, 300), 300)
         by_error[error].append(test.id)
     return [f"- {format_list(ids, 3)}: {error}" for error, ids in by_error.items()][:20]
+
+
+def _describe_missing_result(run: CheckResult) -> str:
+    return (
+        f"The tests gave no result ({run.problem}), so it is not known whether any fails. If your "
+        "change is not the cause, say so with `openflows-harness status set blocked --reason "
+        f"TEXT`. The output ends with:\n{tail(run.output, 1000)}"
+    )
 
 
 def _describe_result(red: list[TestResult], passing: list[str]) -> str:

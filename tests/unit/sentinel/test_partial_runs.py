@@ -117,6 +117,18 @@ def test_a_selection_that_the_check_refuses_is_no_red_proof(tmp_path):
     assert prove_red(comparison, shop.runner(comparison), CONTRACT, None)[0] is None
 
 
+def test_a_check_that_cannot_run_is_not_taken_for_tests_that_pass(tmp_path):
+    config = CONFIG.replace(PYTEST, "no-such-runner {report}")
+    shop = ReviewBench(tmp_path, BASE | {"openflows.toml": config})
+    comparison = shop.compare(HONEST)
+
+    proof, summary = prove_red(comparison, shop.runner(comparison), CONTRACT, None)
+
+    assert proof is None
+    assert summary.startswith("The tests gave no result")
+    assert "no-such-runner" in summary
+
+
 # Tests here depend on one another, through `shop.seen`.
 SHARED = QUICK | {
     CODE: "seen = []\n\n\n" + BASE[CODE],
