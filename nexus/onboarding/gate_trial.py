@@ -1,5 +1,6 @@
 """Install and run each gate on the base, to learn which can be checks."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
@@ -18,6 +19,7 @@ from nexus.onboarding.gates.records import Gate, InstallStep, LeftOutGate
 Progress = Callable[[str], AbstractContextManager[None]]
 MAX_GATE_SECONDS = 600
 _NOT_FOUND = 127
+_NAMES_AN_ERROR = re.compile(r"(?i)\berrors?\b|error:")  # and not a quoted line of code
 
 
 @dataclass
@@ -88,5 +90,5 @@ def describe_failure(result: CheckResult) -> str:
 def _pick_line(output: str) -> str:
     """Pick the line that best says what went wrong."""
     lines = [line for line in printable(output).splitlines() if any(map(str.isalpha, line))]
-    errors = (line for line in lines if "error" in line.lower())
+    errors = (line for line in lines if _NAMES_AN_ERROR.search(line))
     return one_line(next(errors, lines[-1] if lines else ""), 160)

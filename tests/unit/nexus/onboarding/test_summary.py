@@ -5,6 +5,7 @@ import pytest
 from harness.config.repo_config import Check, RepoConfig
 from harness.tickets.evidence import CheckResult, TestResult
 from nexus.cli.init.output import show_progress
+from nexus.onboarding.gate_trial import describe_failure
 from nexus.onboarding.summary import TrialResults, estimate_review_seconds, list_gaps
 from tests.world import wait_until
 
@@ -48,3 +49,15 @@ def test_a_slow_step_says_that_it_goes_on(monkeypatch):
         wait_until(lambda: len(lines) > 1, "a reminder")
 
     assert (lines[0], "still going" in lines[1]) == ("  Running `setup`...", True)
+
+
+@pytest.mark.parametrize(
+    ("output", "line"),
+    [
+        ("9 | from a import SyntaxError, b\nFound 1 error.\nSee the docs.", "Found 1 error."),
+        ("Traceback\nImportError: no tomli\nBye", "ImportError: no tomli"),
+        ("a.py\nWould reformat 1 file\n---", "Would reformat 1 file"),
+    ],
+)
+def test_a_gate_that_fails_is_shown_with_the_line_that_says_why(output, line):
+    assert describe_failure(CheckResult(status=1, output=output)) == f"it fails on the base: {line}"
