@@ -1,4 +1,4 @@
-"""What a workspace, a harness call and the gateway cost beside their baselines.
+"""What a workspace and a harness call cost beside their baselines.
 
 Usage: python -m benchmarks.workspaces
 """
@@ -6,26 +6,14 @@ Usage: python -m benchmarks.workspaces
 import json
 import re
 import resource
-import socket
 import statistics
 import subprocess
 import tempfile
-import threading
 import time
-import tracemalloc
-from collections.abc import Callable
-from contextlib import AbstractContextManager, closing, nullcontext
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from harness.base.settings import Settings
-from harness.base.sockets import serve_unix_socket
 from harness.config.registry import build_registry
-from harness.gateway.anthropic import ANTHROPIC
-from harness.gateway.forwarding import CallForwarder
-from harness.gateway.model import ModelGateway
-from harness.gateway.provider_client import ProviderClient
-from harness.gateway.upstream import ModelUpstream
 from harness.git.mirror import GitIdentity, GitMirror
 from harness.sandbox.protocol import SandboxCommand, WorkspaceLayout
 from harness.sandbox.providers.factory import create_provider
@@ -115,64 +103,8 @@ def disk_limit(scratch: Path) -> None:
     print(f"  {(measured - bare) / making:.3f} times; {share:.1%} of a core while a command runs")
 
 
-class Free:
-    def require_funds(self) -> None:
-        pass
-
-    def reserve(self, *_: object) -> AbstractContextManager[None]:
-        return nullcontext()
-
-    def charge(self, usage: object) -> None:
-        pass
-
-
-def streaming(scratch: Path, megabytes: int) -> int:
-    """The peak of allocated bytes."""
-    delta = {"type": "content_block_delta", "delta": {"type": "text_delta", "text": "x" * 950}}
-    event = f"data: {json.dumps(delta)}\n\n".encode()
-
-    class Model(BaseHTTPRequestHandler):
-        log_message: Callable[..., None] = lambda *_: None
-
-        def do_POST(self) -> None:
-            self.rfile.read(int(self.headers["content-length"]))
-            self.wfile.write(b"HTTP/1.0 200 OK\r\ncontent-type: text/event-stream\r\n\r\n" + event)
-            for _ in range(megabytes * 32):
-                self.wfile.write(event * 32)
-            self.wfile.write(b'data: {"type": "message_stop"}\n\n')
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Model) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        upstream = ModelUpstream(
-            ANTHROPIC, f"http://127.0.0.1:{server.server_port}", "x-api-key", "dummy"
-        )
-        body = json.dumps({"model": "any", "messages": [], "stream": True})
-        client = ProviderClient(upstream)
-        gateway = ModelGateway(CallForwarder(client, Free()))
-        with (
-            closing(client),
-            serve_unix_socket(scratch / "model.sock", gateway.handle),
-            socket.socket(socket.AF_UNIX) as agent,
-        ):
-            tracemalloc.start()
-            agent.connect(str(scratch / "model.sock"))
-            head = f"POST /v1/messages HTTP/1.1\r\nconnection: close\r\ncontent-length: {len(body)}"
-            agent.sendall(f"{head}\r\n\r\n{body}".encode())
-            received = 0
-            while chunk := agent.recv(1 << 16):
-                received += len(chunk)
-            peak = tracemalloc.get_traced_memory()[1]
-            tracemalloc.stop()
-        server.shutdown()
-    assert received > megabytes * 1_000_000, "the gateway lost part of the reply"
-    return peak
-
-
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
         harness_calls(Path(temporary))
         warm_workspace(Path(temporary))
         disk_limit(Path(temporary))
-        _, small, large = (streaming(Path(temporary), megabytes) for megabytes in (1, 4, 200))
-        print(f"Peak memory for a 4 MB reply {small >> 10} KiB, for 200 MB {large >> 10} KiB")
-        print(f"  {large / small:.1f} times")
