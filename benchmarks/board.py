@@ -10,7 +10,6 @@ from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 
 from benchmarks.store import medians, merge_one_ticket, new_engine, new_ticket, timed
-from harness.runner.engine import Engine
 from harness.tickets.events import Submitted
 from nexus.daemon.pool import new_pool
 from tests.operations.board import API, Board

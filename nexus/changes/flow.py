@@ -118,7 +118,7 @@ CHANGE = Flow(
         Transition(["review_ready", "approved"], Decided, review.on_human_decision),
         Transition(_OPEN, change_events.ApprovedInAdvance, review.on_approved_in_advance),
         Transition([BLOCKED], Retried, review.on_retried),
-        # The leader's merge step sends these four to its whole batch, so they name no step.
+        # One merge step sends these four to its whole batch, so they name no step.
         Transition(_MERGING, change_events.FailuresExcused, merge.on_failures_excused),
         Transition(_MERGING, change_events.MergeStarted, merge.on_merge_started),
         Transition(_MERGING, change_events.Merged, merge.on_merged),

@@ -31,11 +31,11 @@ class MergeBatchEntry(NamedTuple):
     method: MergeMethod
 
 
-def build_batch(leader: Attempt, followers: Iterable[Attempt]) -> list[MergeBatchEntry]:
-    mirror, top = leader.mirror, leader.tip
+def build_batch(first: Attempt, followers: Iterable[Attempt]) -> list[MergeBatchEntry]:
+    mirror, top = first.mirror, first.tip
     batch: list[MergeBatchEntry] = []
     # If what one points at cannot be fetched, that must stop no other change.
-    for attempt in chain([leader], filterfalse(_has_pointers, followers)):
+    for attempt in chain([first], filterfalse(_has_pointers, followers)):
         merged = mirror.merge_into(top, attempt.head)
         adds_nothing = merged.tree == mirror.get_tree(top)
         if batch and (merged.conflicts or adds_nothing or not can_host_merge(attempt, top)):
@@ -43,7 +43,7 @@ def build_batch(leader: Attempt, followers: Iterable[Attempt]) -> list[MergeBatc
         top, method = build_merge_commit(attempt, top, merged.tree)
         batch.append(MergeBatchEntry(attempt, top, method))
         # The changes after one to openflows.toml must be judged by the new file.
-        changes_rules = mirror.read(top, CONFIG_FILE) != mirror.read(leader.tip, CONFIG_FILE)
+        changes_rules = mirror.read(top, CONFIG_FILE) != mirror.read(first.tip, CONFIG_FILE)
         if changes_rules or len(batch) == MAX_BATCH:
             break
     return batch
@@ -95,24 +95,20 @@ def _bisect(batch: Sequence[MergeBatchEntry]) -> MergeBatchResult:
 
 
 def _check_prefix(entries: Sequence[MergeBatchEntry], *, retry: bool) -> MergeRecheckResult:
-    leader, attempts = entries[0].attempt, [entry.attempt for entry in entries]
-    review = load_evidence(leader)
+    first, attempts = entries[0].attempt, [entry.attempt for entry in entries]
+    review = load_evidence(first)
     is_excused = any(finding.code in EXCUSE_CODES for finding in review.found)
-    if (
-        len(entries) == 1
-        and leader.tip == review.base
-        and not (is_excused or _has_pointers(leader))
-    ):
+    if len(entries) == 1 and first.tip == review.base and not (is_excused or _has_pointers(first)):
         return MergeRecheckResult()  # the very tree that was reviewed
-    return recheck_together(attempts, leader.tip, entries[-1].commit, retry=retry)
+    return recheck_together(attempts, first.tip, entries[-1].commit, retry=retry)
 
 
 def recheck_together(
     attempts: Sequence[Attempt], base: str, commit: str, *, retry: bool = True
 ) -> MergeRecheckResult:
     """Run the checks again. The reviews and approvals stand, since no agent did the merging."""
-    leader = attempts[0]
-    if found := check_commit(leader, commit):
+    first = attempts[0]
+    if found := check_commit(first, commit):
         return MergeRecheckResult(found)
     expected = [
         ExpectedTestResults(
@@ -120,8 +116,8 @@ def recheck_together(
         )
         for r in attempts
     ]
-    comparison = ChangeTrees(leader.mirror, leader.config, base, commit)
-    return recheck(comparison, leader.checks, expected, retry=retry)
+    comparison = ChangeTrees(first.mirror, first.config, base, commit)
+    return recheck(comparison, first.checks, expected, retry=retry)
 
 
 def reject_merge(attempt: Attempt, tip: str, findings: Sequence[Finding]) -> MergeRejected:

@@ -18,12 +18,12 @@ from nexus.host_sync.redaction import redact
 _PENDING_COMMIT = "pending"
 
 
-def wait_for_blocker(leader: Attempt, blocker: MergeBlocker) -> MergeBlocked:
-    api, pr, why = leader.host.api, leader.change.pr, blocker.why
+def wait_for_blocker(first: Attempt, blocker: MergeBlocker) -> MergeBlocked:
+    api, pr, why = first.host.api, first.change.pr, blocker.why
     if api and pr and blocker.may_need_reviews:
-        rules, reviews = api.get_branch_rules(leader.ticket.base), api.list_reviews(pr.number)
-        was_updated = "updates" in leader.ticket.strikes
-        why = explain_reviews(rules, reviews, leader.ticket.base, pr.head, was_updated) or why
+        rules, reviews = api.get_branch_rules(first.ticket.base), api.list_reviews(pr.number)
+        was_updated = "updates" in first.ticket.strikes
+        why = explain_reviews(rules, reviews, first.ticket.base, pr.head, was_updated) or why
     return MergeBlocked(reason=why, by_protection=blocker.kind == "protected")
 
 
@@ -65,15 +65,15 @@ def update_workflows(attempt: Attempt) -> WorkflowsUpdated | None:
     return WorkflowsUpdated(commits=attempt.store_commits(build_update_commit(attempt)))
 
 
-def update_branch(leader: Attempt) -> Event:
-    tip, commit = leader.tip, build_update_commit(leader)
-    if findings := batches.recheck_together([leader], tip, commit).findings:
-        return batches.reject_merge(leader, tip, findings)
-    return BaseMergedIn(subject=review_subject(leader.ticket), commits=leader.store_commits(commit))
+def update_branch(first: Attempt) -> Event:
+    tip, commit = first.tip, build_update_commit(first)
+    if findings := batches.recheck_together([first], tip, commit).findings:
+        return batches.reject_merge(first, tip, findings)
+    return BaseMergedIn(subject=review_subject(first.ticket), commits=first.store_commits(commit))
 
 
-def use_host_queue(leader: Attempt, queue: HostQueueStatus) -> Event:
-    host, change, base = leader.host, leader.change, leader.ticket.base
+def use_host_queue(first: Attempt, queue: HostQueueStatus) -> Event:
+    host, change, base = first.host, first.change, first.ticket.base
     assert isinstance(host, RemoteCodeHost)
     assert change.pr is not None
     if not queue.entered and change.enqueued:
@@ -84,24 +84,24 @@ def use_host_queue(leader: Attempt, queue: HostQueueStatus) -> Event:
         return Blocked(reason=reason, public=reason)
     if not queue.entered:
         if blocker := host.api.find_merge_blocker(change.pr.number):
-            return wait_for_blocker(leader, blocker)
-        green, findings, excused = batches.check_batch(batches.build_batch(leader, ()))
+            return wait_for_blocker(first, blocker)
+        green, findings, excused = batches.check_batch(batches.build_batch(first, ()))
         if not green:
-            return batches.reject_merge(leader, leader.tip, findings)
-        ci = eligibility.check_ci(leader, host.api)
+            return batches.reject_merge(first, first.tip, findings)
+        ci = eligibility.check_ci(first, host.api)
         if ci.blocker:  # it has turned red, or begun again, while the checks ran
             stop = ci.blocker
-            return stop if isinstance(stop, Event) else wait_for_blocker(leader, stop)
-        eligibility.record_excuses(leader, ci, excused)
-        host.api.enqueue(change.pr.number, leader.head)
+            return stop if isinstance(stop, Event) else wait_for_blocker(first, stop)
+        eligibility.record_excuses(first, ci, excused)
+        host.api.enqueue(change.pr.number, first.head)
     elif queue.commit and queue.commit != change.enqueued:
         # The queue builds its own commit, and waits for every required status on it.
         commit = host.fetch_commit(queue.commit)
-        parent = leader.mirror.git("rev-parse", f"{commit}^")
-        if findings := batches.recheck_together([leader], parent, commit).findings:
-            description = redact(leader.engine.settings, findings[0].message)
+        parent = first.mirror.git("rev-parse", f"{commit}^")
+        if findings := batches.recheck_together([first], parent, commit).findings:
+            description = redact(first.engine.settings, findings[0].message)
             host.api.set_status(commit, "failed", description)
-            return batches.reject_merge(leader, leader.tip, findings)
+            return batches.reject_merge(first, first.tip, findings)
         host.api.set_status(commit, "passed", "The evidence holds in the merge queue.")
     enqueued = queue.commit or change.enqueued or _PENDING_COMMIT
     return MergeBlocked(reason=f"It is in the merge queue of {base}.", enqueued=enqueued)

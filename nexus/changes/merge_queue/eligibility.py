@@ -147,14 +147,14 @@ def _was_just_pushed(attempt: Attempt) -> bool:
     return attempt.store.now() - pushed < _CI_START_SECONDS
 
 
-def find_followers(leader: Attempt) -> Iterator[Attempt]:
+def find_followers(first: Attempt) -> Iterator[Attempt]:
     """Yield the other ready tickets, oldest first. The rest report why not when they lead."""
-    for ticket in leader.store.tickets.open(leader.ticket.tenant):
-        if ticket.id == leader.ticket.id or not ticket.work or ticket.work.lock != leader.work.lock:
+    for ticket in first.store.tickets.open(first.ticket.tenant):
+        if ticket.id == first.ticket.id or not ticket.work or ticket.work.lock != first.work.lock:
             continue
         change = ChangeState.of(ticket)
         if not (change.held or change.landing or change.offered or change.merged_by):
-            attempt, ready = leader.for_ticket(ticket), False
+            attempt, ready = first.for_ticket(ticket), False
             with suppress(NeedsOperatorError, InputError, NotAllowedError):
                 assert change.pr is not None
                 merged = find_in_history(attempt) or attempt.host.find_merge(change.pr, ticket.base)

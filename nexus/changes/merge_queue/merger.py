@@ -35,20 +35,20 @@ class MergedChange(NamedTuple):
     commit: str
 
 
-def find_earlier_merge(leader: Attempt) -> str:
+def find_earlier_merge(first: Attempt) -> str:
     """Return the commit as which an earlier attempt or a person merged it, or "" if none did."""
-    change = leader.change
+    change = first.change
     assert change.pr is not None
-    if change.landing and leader.mirror.contains(leader.tip, change.landing):
+    if change.landing and first.mirror.contains(first.tip, change.landing):
         return change.landing
-    for pause in (0, *(_IN_FLIGHT_SECONDS if change.landing and leader.host.api else ())):
+    for pause in (0, *(_IN_FLIGHT_SECONDS if change.landing and first.host.api else ())):
         time.sleep(pause)
-        if merge := leader.host.find_merge(change.pr, leader.ticket.base):
+        if merge := first.host.find_merge(change.pr, first.ticket.base):
             return merge.commit
-    if commit := find_in_history(leader):
+    if commit := find_in_history(first):
         return commit
     if change.landing:
-        _record_not_merged(leader)
+        _record_not_merged(first)
     return ""
 
 
@@ -60,17 +60,17 @@ def merge_batch(
     With neither, the base has moved or a change is no longer eligible.
     Each was tested on top of those before it, so none is merged unless all are still eligible.
     """
-    leader, started = batch[0].attempt, 0
+    first, started = batch[0].attempt, 0
     merged: list[MergedChange] = []
     blocker = None
     for entry in takewhile(lambda entry: _is_still_eligible(entry, excused), batch):
         with suppress(NotAllowedError):
             _record_merge_started(entry.attempt, entry.commit)
             started += 1
-    if started == len(batch) and (api := leader.host.api):
+    if started == len(batch) and (api := first.host.api):
         merged, blocker = _merge_on_server(api, batch, tip)
     elif started == len(batch):
-        has_moved = leader.host.advance_base(leader.ticket.base, tip, batch[-1].commit)
+        has_moved = first.host.advance_base(first.ticket.base, tip, batch[-1].commit)
         merged = [MergedChange(entry.attempt, entry.commit) for entry in batch if has_moved]
     for entry in (entry for entry in batch[len(merged) :] if entry.attempt.change.landing):
         with suppress(NotAllowedError):
@@ -96,9 +96,9 @@ def _merge_on_server(
     api: HostApi, batch: Sequence[MergeBatchEntry], tip: str
 ) -> tuple[list[MergedChange], MergeBlocker | None]:
     """Merge one PR at a time. A server pins only the head, so check the base before each."""
-    leader, merged = batch[0].attempt, list[MergedChange]()
+    first, merged = batch[0].attempt, list[MergedChange]()
     for attempt, commit, method in batch:
-        if leader.mirror.get_tree(leader.refresh_base()) != leader.mirror.get_tree(tip):
+        if first.mirror.get_tree(first.refresh_base()) != first.mirror.get_tree(tip):
             break
         try:
             blocker = _request_merge(api, attempt, method)
@@ -134,41 +134,41 @@ def _record_merge_started(attempt: Attempt, commit: str) -> None:
     attempt.record(MergeStarted(subject=review_subject(attempt.ticket), commit=commit))
 
 
-def finish_merge(leader: Attempt, merged: Sequence[MergedChange], tested: str = "") -> Merged:
-    """Finish the followers, and return the leader's outcome. `tested` is a tree that is green."""
-    tree = leader.mirror.get_tree(leader.refresh_base())
-    doubt, error = ("", "") if tree == tested else _verify_after_merge(leader)
-    _record_new_tip(leader, tree)
+def finish_merge(first: Attempt, merged: Sequence[MergedChange], tested: str = "") -> Merged:
+    """Finish the other tickets, and return the first one's outcome. `tested` is a tree that is green."""
+    tree = first.mirror.get_tree(first.refresh_base())
+    doubt, error = ("", "") if tree == tested else _verify_after_merge(first)
+    _record_new_tip(first, tree)
     for attempt, commit in merged:
         if not doubt:
-            leader.require_lease()
+            first.require_lease()
             attempt.host.delete_branch(attempt.ticket.branch, attempt.change.pushed)
-        if attempt is not leader:
+        if attempt is not first:
             with suppress(NotAllowedError):
                 attempt.record(Merged(commit=commit, doubt=doubt, error=error))
     return Merged(commit=merged[0].commit, doubt=doubt, error=error)
 
 
-def _record_new_tip(leader: Attempt, tree: str) -> None:
+def _record_new_tip(first: Attempt, tree: str) -> None:
     """Record the base's status, using the review's results if it was of this very tree."""
     with suppress(NeedsOperatorError, InputError):  # the merge stands, whatever the new rules say
-        review = load_evidence(leader) if leader.change.evidence else None
+        review = load_evidence(first) if first.change.evidence else None
         checks = review.checks if review and review.tree == tree else ()
-        record_base_status(leader, {c.name: c.passes and not c.failed for c in checks})
+        record_base_status(first, {c.name: c.passes and not c.failed for c in checks})
 
 
-def _verify_after_merge(leader: Attempt) -> tuple[str, str]:
+def _verify_after_merge(first: Attempt) -> tuple[str, str]:
     """Test a tip that differs from the tested tree. Return a warning and its error, if any."""
-    base, evidence = leader.ticket.base, leader.change.evidence
+    base, evidence = first.ticket.base, first.change.evidence
     was_green = evidence and evidence.verdict != "reject"
-    if was_green and load_evidence(leader).tree == leader.mirror.get_tree(leader.tip):
+    if was_green and load_evidence(first).tree == first.mirror.get_tree(first.tip):
         return "", ""
     untested = f"{base} could not be tested afterwards, so the branch was kept."
     try:
-        head, start = leader.head, leader.ticket.commits.base
-        comparison = ChangeTrees(leader.mirror, leader.config, start, leader.tip)
-        collector = EvidenceCollector(comparison, leader.checks)
-        all_runs = [collector.collect_head_only(check) for check in leader.config.checks]
+        head, start = first.head, first.ticket.commits.base
+        comparison = ChangeTrees(first.mirror, first.config, start, first.tip)
+        collector = EvidenceCollector(comparison, first.checks)
+        all_runs = [collector.collect_head_only(check) for check in first.config.checks]
     except (NeedsOperatorError, InputError) as error:
         return untested, str(error)
     failing = [runs for runs in all_runs if runs.head_fails]
@@ -177,7 +177,7 @@ def _verify_after_merge(leader: Attempt) -> tuple[str, str]:
     if failing:
         errors = (f"`{runs.check.name}`: {_explain_inconclusive(runs)}." for runs in failing)
         return untested, " ".join(errors)
-    if not leader.mirror.is_merged(leader.tip, head):
+    if not first.mirror.is_merged(first.tip, head):
         return f"{base} has since changed or reverted some of it, so the branch was kept.", ""
     return "", ""
 

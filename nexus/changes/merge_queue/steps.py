@@ -18,51 +18,51 @@ from nexus.changes.merge_queue import batches, branch_protection, eligibility, m
 _MAX_RACES = 3  # how often the tip may move under one attempt
 
 
-def _merge(leader: Attempt) -> Event:
+def _merge(first: Attempt) -> Event:
     """The merge step. Its ticket leads a batch, which other waiting changes may join."""
     for _ in range(_MAX_RACES):
-        leader.refresh_base()
-        if commit := merger.find_earlier_merge(leader):
-            return merger.finish_merge(leader, [merger.MergedChange(leader, commit)])
-        has_unfinished_push = bool(leader.change.offered)
-        if has_unfinished_push and (stopped := publish(leader)):
+        first.refresh_base()
+        if commit := merger.find_earlier_merge(first):
+            return merger.finish_merge(first, [merger.MergedChange(first, commit)])
+        has_unfinished_push = bool(first.change.offered)
+        if has_unfinished_push and (stopped := publish(first)):
             return stopped
-        match eligibility.find_blocker(leader):
+        match eligibility.find_blocker(first):
             case Event() as event:
                 return event
             case HostQueueStatus() as queue:
-                return branch_protection.use_host_queue(leader, queue)
+                return branch_protection.use_host_queue(first, queue)
             case MergeBlocker() as blocker:
-                return _handle_blocker(leader, blocker)
-        if outcome := _run_batch(leader):
+                return _handle_blocker(first, blocker)
+        if outcome := _run_batch(first):
             return outcome
-    base = leader.ticket.base
+    base = first.ticket.base
     raise PlatformError(f"{base} or the batch changed {_MAX_RACES} times while it was tested.")
 
 
-def _run_batch(leader: Attempt) -> Event | None:
+def _run_batch(first: Attempt) -> Event | None:
     """Build, test and merge one batch. Return None if the base or the batch changed meanwhile."""
-    tip = leader.tip
-    batch = batches.build_batch(leader, eligibility.find_followers(leader))
+    tip = first.tip
+    batch = batches.build_batch(first, eligibility.find_followers(first))
     passing, findings, excused = batches.check_batch(batch)
     if not passing:
-        return batches.reject_merge(leader, tip, findings)
+        return batches.reject_merge(first, tip, findings)
     merged, blocker = merger.merge_batch(batch[:passing], tip, excused)
     if not merged:
-        return _handle_blocker(leader, blocker) if blocker else None
-    tested = leader.mirror.get_tree(batch[passing - 1].commit)
-    outcome = merger.finish_merge(leader, merged, tested)
+        return _handle_blocker(first, blocker) if blocker else None
+    tested = first.mirror.get_tree(batch[passing - 1].commit)
+    outcome = merger.finish_merge(first, merged, tested)
     if findings and len(merged) == passing:
         culprit = batch[passing].attempt
         with suppress(NotAllowedError):  # it was cancelled, say
-            culprit.record(batches.reject_merge(culprit, leader.tip, findings))
+            culprit.record(batches.reject_merge(culprit, first.tip, findings))
     return outcome
 
 
-def _handle_blocker(leader: Attempt, blocker: MergeBlocker) -> Event:
-    if blocker.kind == "behind" and not leader.mirror.contains(leader.head, leader.tip):
-        return branch_protection.update_branch(leader)
-    return branch_protection.wait_for_blocker(leader, blocker)
+def _handle_blocker(first: Attempt, blocker: MergeBlocker) -> Event:
+    if blocker.kind == "behind" and not first.mirror.contains(first.head, first.tip):
+        return branch_protection.update_branch(first)
+    return branch_protection.wait_for_blocker(first, blocker)
 
 
 def _publish(attempt: Attempt) -> Event:
