@@ -51,7 +51,7 @@ def build_conclusion(session: AgentSession, notes: str) -> Conclusion:
 
 
 def list_commands(seen: Sequence[str]) -> tuple[str, ...]:
-    """Leave out the call of `conclude`, or the claim would pass for something that was run."""
+    """Leave out `conclude` itself, so that its notes do not look like a command that ran."""
     before = (_OWN_CALL.split(command, maxsplit=1) for command in seen)
     kept = (first.rstrip("&|; \t\n") if rest else first for first, *rest in before)
     return tuple(clip(printable(c).strip(), MAX_COMMAND_CHARACTERS) for c in kept if c.strip())

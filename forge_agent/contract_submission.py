@@ -47,7 +47,7 @@ def _approve_by_code(attempt: Attempt, contract: Contract, blob: str) -> Contrac
         return None
     if change.code_approvals >= MAX_CODE_APPROVALS or plan_rules.list_objections(attempt, contract):
         return None
-    # Once a contract has gone to the plan gate, a smaller one is no way around that.
+    # After the plan gate has seen a contract, a smaller one must go there too.
     is_unread = change.approved_by_code or not change.contract
     text, config = plan_rules.get_ticket_text(attempt), attempt.config
     # The critic is not shown how a contract changed, so none may ask less in answer to a review.
@@ -79,7 +79,7 @@ def _go_on(session: AgentSession, contract: Contract, approval: ContractApproved
             assert isinstance(step, AgentStep)
             session.continue_as(step)
             attempt.host.check_writable(attempt.ticket.branch)
-            # An agent that knows no better exits now. What it left while planning is no work.
+            # A custom agent may exit here. Files that it left while planning are then dropped.
             keeps_work = is_amendment or session.agent.runtime != "command"
             session.set_outcome(BuildRestarted(), is_a_question=keeps_work, may_go_on=True)
             return attempt.render(APPROVED, contract=contract, is_amendment=is_amendment).strip()

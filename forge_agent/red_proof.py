@@ -49,7 +49,7 @@ def prove_red(
         results = {definition: reported.find(definition) for definition in comparison.tests.changed}
         unloadable = any(test.load_error for test in found)
         for definition, tests in results.items():
-            # With no result of its own, it may be what fails in a file or a program.
+            # A test with no result of its own may be why its file or program fails.
             is_suspect = unloadable or (found and definition.may_be_unreported)
             if any(test.outcome == "failed" for test in tests) or (is_suspect and not tests):
                 frozen[definition.key] = definition.fingerprint

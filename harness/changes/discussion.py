@@ -22,7 +22,7 @@ from harness.tickets.discussion import (
 from harness.tickets.ticket import DiscussionRef
 
 MAX_COMMENT_CHARACTERS = 8000
-# Each kind has room of its own, so that no flood of comments pushes out a maintainer's.
+# Each kind has its own size limit, so strangers' comments cannot displace a maintainer's.
 MAX_INSTRUCTION_CHARACTERS, MAX_DATA_CHARACTERS = 32_000, 16_000
 MAX_LINKED_ISSUES, MAX_LINKED_CHARACTERS = 5, 4000
 _MAX_AUTHORS = 200  # whose access is looked up, at a request each
@@ -57,7 +57,7 @@ def read_before_planning(attempt: Attempt) -> BlockersChanged | None:
 
 
 def list_blockers(host: RemoteCodeHost, number: int) -> tuple[str, ...]:
-    """Name them for the status comment, whose readers may not know of another repository."""
+    """Name them for the status comment, whose readers may not see other repositories."""
     here = host.address.name.lower()
     names = (
         f"issue {each.number}" if each.repository.lower() == here else "an issue elsewhere"

@@ -26,7 +26,7 @@ def format_title(context: TicketContext, title: str) -> str:
 
 
 def read_commit_notes(context: TicketContext) -> CommitNotes:
-    """Every trailer can be believed: an agent's commits lost their own when they were stored."""
+    """The trailers are trustworthy: those that an agent wrote were removed on storing."""
     options = ("--no-merges", "--reverse", "--no-commit-header", f"-{_MAX_COMMITS}")
     fields, span = "--format=%an%x00%ae%x00%b%x00", f"{context.tip}..{context.head}"
     words = context.mirror.git("rev-list", *options, fields, span, "--").split("\0")[:-1]

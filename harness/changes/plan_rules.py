@@ -18,7 +18,7 @@ from harness.languages.path_kinds import (
 from harness.runner.attempt import Attempt
 
 MAX_SOURCE_FILES, MAX_FILES = 3, 8  # in a small contract
-MAX_SOURCE_LINES = 150  # a change that is larger has its contract read after all
+MAX_SOURCE_LINES = 150  # above this, the contract goes to the plan gate after the build
 
 _SMALL_TREE = 20  # files; in fewer, an honest change may well touch most
 _VAGUE = re.compile(
@@ -56,7 +56,7 @@ def get_ticket_text(attempt: Attempt) -> str:
 def find_objections(
     contract: Contract, ticket_text: str, config: RepoConfig, paths: Collection[str]
 ) -> Iterator[str]:
-    """Yield what code can tell is wrong with a contract. The rest is for the agent."""
+    """Yield the faults of a contract that can be found without a model."""
     claimed, kinds = GlobSet(contract.files), PathClassifier(config)
     named = set(contract.files)
     by_glob = [path for path in paths if path in claimed and path not in named]
@@ -130,7 +130,7 @@ def only_adds_docs_or_tests(
 
 
 def _is_ordinary_file(path: str, config: RepoConfig, paths: Collection[str]) -> bool:
-    """Whether it names one file, which decides nothing about how changes are built or judged."""
+    """Whether it names a single file that does not affect how changes are built or reviewed."""
     is_a_folder = path.endswith("/") or any(other.startswith(f"{path}/") for other in paths)
     is_special = any(pattern.search(path) for pattern in (RUNNER_HOOK, AGENT_INSTRUCTIONS, CI_FILE))
     is_protected = path == CONFIG_FILE or path in GlobSet(config.protected)

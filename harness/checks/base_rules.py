@@ -17,7 +17,7 @@ _CONTRIBUTING_FILES = (
     *(".github/CONTRIBUTING.md", ".github/CONTRIBUTING.rst"),
     *("docs/CONTRIBUTING.md", "docs/contributing.md", "docs/contributing.rst"),
 )
-MAX_CONTRIBUTING_CHARACTERS = 3000  # it is paid for in every turn, and is often about forking
+MAX_CONTRIBUTING_CHARACTERS = 3000  # a longer guide costs tokens in every turn, and rarely helps
 
 
 _NO_CHECKS = "No test runner was detected, so no change can be verified without a person."

@@ -112,7 +112,7 @@ class ResultsByTest:
         return self._find(definition).tests
 
     def trace(self, definitions: Iterable[DefinedTest]) -> dict[str, DefinedTest]:
-        """Map the id of each of their results to its definition. Of namesakes, the last wins."""
+        """Map the id of each of their results to its definition. If names clash, the last wins."""
         last: dict[_Namesakes, DefinedTest] = {}
         for definition in definitions:
             last.pop(group := self._find(definition), None)

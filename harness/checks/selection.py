@@ -123,7 +123,7 @@ def choose_hidden_files(
     sources: Mapping[str, bytes],
     commands: str,
 ) -> list[str]:
-    """Choose the test files that are not selected, and that nothing which stays refers to."""
+    """Choose the unselected test files that no remaining file refers to."""
     folders = {posixpath.dirname(path) for path in selected if _shares_folder(path)}
     # Another file may import a selected one, to inherit its tests.
     imported = {_get_stem(path) for path in selected if has_test_name(path)}

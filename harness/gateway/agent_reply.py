@@ -15,7 +15,7 @@ class AgentReply:
         self._handler, self._hold_seconds = handler, hold_seconds
         self._status, self._headers = 0, dict[str, str]()
         self._held, self._held_until = bytearray(), 0.0
-        self.is_under_way = False  # the agent has part of it, so no other can take its place
+        self.is_under_way = False  # part of it was sent, so it cannot be replaced
 
     def begin(self, status: int, headers: Mapping[str, str]) -> None:
         """Drop whatever is held."""
@@ -43,7 +43,7 @@ class AgentReply:
         self._held.clear()
 
     def replace_with(self, reply: HttpReply) -> None:
-        """Send one of the gateway's own, unless it is too late."""
+        """Send a reply made by the gateway, unless another has already begun."""
         if not self.is_under_way:
             head = {"content-type": reply.content_type, "content-length": str(len(reply.body))}
             self.begin(reply.status, head | {"x-should-retry": "false"})

@@ -55,7 +55,7 @@ class ReplyReader:
 
     @property
     def is_complete(self) -> bool:
-        """A model that has nothing to say still spends a token on ending its turn."""
+        """Even an empty reply costs one token, which ends the turn."""
         return self._has_ended and (self._has_content or self._count("output") > 0)
 
     def feed(self, chunk: bytes) -> None:

@@ -1,4 +1,4 @@
-"""Keep an agent CLI and its subagents from a dearer model than its own, which it asks for first."""
+"""Stop an agent and its subagents from using a model that costs more than the one it began with."""
 
 from collections.abc import Callable
 

@@ -11,7 +11,7 @@ from harness.gateway.metering import CallUsage, TokenCounts
 
 _ANY_MODEL = "*"
 _US_ONLY_SURCHARGE = 1.1  # Anthropic's, which genai-prices does not know
-# A model is dearer than another if a typical turn of an agent costs more.
+# Models are compared by the cost of an agent's typical turn.
 _TYPICAL_TURN = TokenCounts(input=100, output=500, cache_read=30_000, cache_write=2000)
 
 

@@ -27,7 +27,7 @@ def is_worth_carrying(tokens: int, idle_seconds: float) -> bool:
 
 
 class CarriedConversation:
-    """It holds nothing of the work tree. Losing it costs only tokens, so it fails no attempt."""
+    """It contains no files of the work tree. Losing it only costs tokens, so it is no failure."""
 
     def __init__(self, attempt: Attempt, step: AgentStep, clone: WorkspaceClone) -> None:
         self._attempt, self._clone = attempt, clone
@@ -98,7 +98,7 @@ class CarriedConversation:
             keeps_commits=False,
             extras=[self._folder],
             given=[],
-            max_bytes=MAX_PART_BYTES // 8,  # far more than so few tokens take
+            max_bytes=MAX_PART_BYTES // 8,  # well above the size of such a conversation
             previous="",
             fingerprint="",
             extras_only=True,

@@ -201,7 +201,7 @@ class Checkpointer:
             )
 
     def _get_max_part_bytes(self) -> int:
-        """What filled a workspace must not fill the next one too, nor the store's disk."""
+        """Files that filled this workspace must not also fill the next one, or the store's disk."""
         spare = free_bytes(self._attempt.engine.settings.home) - MIN_FREE_BYTES
         room = max(spare // 8, MAX_PART_BYTES // 8, self._stored_bytes)  # never less than it has
         return min(MAX_PART_BYTES, room, (self._attempt.registry.workspace.disk_mb << 20) // 8)

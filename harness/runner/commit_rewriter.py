@@ -72,7 +72,7 @@ class CommitRewriter:
         context, ticket = self._context, self._context.ticket
         subject, _, body = printable(message).strip().partition("\n")
         subject = context.format_subject(subject, self._find_kind(commit, parents), commit)
-        # A model wrote a child's task, so only a root's can ask for credit to be given.
+        # A model wrote a child ticket's task, so only a top-level task can name co-authors.
         asked = [] if ticket.lineage else list_credits(ticket.body)
         body = drop_claims(context.commit_style.wrap_body(context.neutralise(body)), asked)
         # As a whole too, since a keyword may end the subject and a number begin the body.

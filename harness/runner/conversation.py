@@ -93,7 +93,7 @@ class AgentConversation:
         return self._describe_failure(status)
 
     def _follow_up(self, status: int | None, prompt: AgentPrompt) -> int | None:
-        """Start the agent again, once for each way in which it stops short."""
+        """Run the agent, and restart it once for each reason that makes it stop early."""
         remembers, used = bool(self._runtime.conversation), []
         while (template := self._choose_follow_up(status)) and template not in used:
             used.append(template)

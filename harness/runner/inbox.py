@@ -29,7 +29,7 @@ class GuidanceInbox:
         return attempt.render(GUIDANCE, said=list(new)).strip()
 
     def count_read(self) -> int:
-        """A model reads a message only in its next turn. A script has no turns to wait for."""
+        """A model reads a message in its next turn, whereas a script reads it at once."""
         calls = self._count_model_calls()
         return self._given if not calls or calls > self._calls_when_given else self._read
 

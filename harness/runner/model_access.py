@@ -39,7 +39,7 @@ def serve_gateway(session: AgentSession) -> Iterator[ModelGateway | None]:
     if RUNTIMES[session.agent.runtime].needs_a_model:
         ceiling = ModelCeiling(prices, attempt.log.write)
         gateway = ModelGateway(forwarder, lambda: session.is_over, ceiling)
-    else:  # an agent of one's own chooses its models, and may use one after its decision
+    else:  # a custom agent chooses its own models, and may call one after its outcome
         gateway = ModelGateway(forwarder)
     path = session.clone.workspace.sockets / MODEL_SOCKET
     try:
@@ -72,7 +72,7 @@ class _AttemptForwarder(CallForwarder):
             super().forward_once(call, reply, is_free=is_free)
 
     def add_samples(self, samples: MetricSamples) -> None:
-        with suppress(StoreError):  # a count is not worth a reply that was paid for
+        with suppress(StoreError):  # losing a metric is better than losing a paid reply
             self._session.attempt.store.counters.add(samples)
 
     def report_outage(self, outage: ProviderOutageError, *, delay: float, lost: float) -> None:

@@ -90,7 +90,7 @@ class AgentSession:
         self.may_go_on = may_go_on
 
     def drop_provisional_outcome(self) -> None:
-        """An agent that is cut off after its contract's approval has not chosen to exit there."""
+        """An agent that is stopped after its contract's approval did not exit by choice."""
         if isinstance(self.outcome, BuildRestarted):
             self.outcome = None
 

@@ -53,10 +53,10 @@ class AccountHold(Record):
     tenant: str
     ticket: str
     fence: int  # of the attempt that was refused
-    reason: str  # it quotes nobody
+    reason: str  # safe to post: it has no text from the provider
 
     def describe(self, *, names_ticket: bool) -> str:
-        """It can stop any tenant's work, and not all of them may know of its ticket."""
+        """A hold affects all tenants, but only its own tenant may be told the ticket's id."""
         account = f"the model account of {self.ticket}" if names_ticket else "one model account"
         return f"Work that uses {account} is held. {self.reason}"
 

@@ -139,7 +139,7 @@ class CiStop(Record):
 
     @staticmethod
     def of(ticket: Ticket) -> "CiStop | None":
-        """Return the ticket's, unless its work has changed since."""
+        """Return the ticket's CI stop, unless its work has changed since."""
         stop = ChangeState.of(ticket).ci_stop
         return stop if stop and stop.subject == review_subject(ticket) else None
 
@@ -192,7 +192,7 @@ class ChangeState(Record):
     allowed_secrets: tuple[str, ...] = ()  # those that a person agreed to push
     notes: str = ""  # FORGE's, for people; the critic never sees them
     handed_over: str = ""  # the base, tree and contract that SENTINEL was last given
-    may_query: str = ""  # the head that FORGE handed over, until it has answered for it
+    may_query: str = ""  # the head that FORGE handed over, until it explains the findings
     queried: tuple[str, ...] = ()  # fingerprints of the findings that FORGE was asked about
     owes_explanation: bool = False  # this round is FORGE's answer to such findings
     explanations: tuple[str, ...] = ()  # its notes from those rounds; the critic never sees them
@@ -215,7 +215,7 @@ class ChangeState(Record):
     ci_seen: dict[str, str] = Field(default_factory=dict)  # check -> the patch that it sent back
     ci_stop: CiStop | None = None
     ci_reruns: tuple[CiRerun, ...] = ()  # on one head
-    ci_notes: tuple[str, ...] = ()  # sentences on the checks that were red, and hold nothing up
+    ci_notes: tuple[str, ...] = ()  # notes on checks that failed but do not block the merge
     excused: tuple[str, ...] = ()  # failures that were ignored, since the base has them too
     held: str = ""  # why the code host will not merge it yet
     enqueued: str = ""  # in the host's own merge queue: the commit that is being tested for it
@@ -259,7 +259,7 @@ class ChangeState(Record):
 
     @property
     def fixed_commits(self) -> list[str]:
-        """Those that FORGE may only add to. No history is rewritten on another's branch."""
+        """The commits that FORGE may not rewrite, because they are on somebody else's branch."""
         return list(filter(None, [self.theirs, self.pushed if self.adopted else ""]))
 
     def is_ours(self, commit: str) -> bool:
@@ -268,7 +268,7 @@ class ChangeState(Record):
 
     @property
     def open_threads(self) -> list[ReviewThread]:
-        """Those that FORGE's present round is to answer."""
+        """The review threads that FORGE must answer in this round."""
         return [thread for thread in self.threads if not thread.replied_at]
 
 

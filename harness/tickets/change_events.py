@@ -38,7 +38,7 @@ class ContractApproved(Event, kind="contract_approved"):
 
 
 class BuildRestarted(Event, kind="build_restarted", text="left after its contract was approved"):
-    """FORGE could have built on in its attempt, and exited. It is started again, at no cost."""
+    """FORGE exited after its contract was approved. Its restart counts against no limit."""
 
 
 class PhaseSet(Event, kind="phase_set", text="now {phase}"):

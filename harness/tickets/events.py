@@ -81,7 +81,7 @@ class Postponed(EventWithReason, kind="postponed", text="postponed: {reason}"):
     """A server is overloaded or down. The wait counts only against `limits.wait_minutes`."""
 
     seconds: float = 0  # the minimum wait that the server asked for
-    is_the_models: bool = False  # as opposed to a code host's
+    is_the_models: bool = False  # true for the model provider's outage, false for a code host's
 
 
 class Interrupted(Event, kind="interrupted", text="interrupted: {reason}"):
@@ -145,7 +145,7 @@ class Unpaused(Event, kind="unpaused", text="resumed"):
 
 class Cancelled(Event, kind="cancelled"):
     actor: str
-    # Cancelling by a parent is no verdict on the work. A withdrawn ticket may be replaced.
+    # A parent's cancelling does not mean that the work failed. A withdrawn ticket may be replaced.
     cause: Literal["request", "parent", "withdrawal"] = "request"
 
 

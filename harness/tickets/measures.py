@@ -76,5 +76,5 @@ def find_request(before: Ticket, event: events.Event, after: Ticket) -> RequestR
 
 
 def _is_asking(ticket: Ticket) -> bool:
-    """Whoever pauses a ticket was not asked to."""
+    """A pause is a person's own choice, so it does not count as needing one."""
     return ticket.waits_for_a_person and not ticket.is_stopped_by_a_pause

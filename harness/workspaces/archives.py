@@ -57,7 +57,7 @@ class Archive:
 def prune_archives(root: Path, kept: int) -> None:
     """Leave each repository its newest `kept` archives, and no file that is over a week old."""
     for folder in root.iterdir():
-        with suppress(FileNotFoundError):  # another process is at it too
+        with suppress(FileNotFoundError):  # another process is pruning too
             ages = {path: time.time() - path.stat().st_mtime for path in folder.iterdir()}
             archives = sorted((p for p in ages if p.suffix == ".tar"), key=ages.__getitem__)
             for path in {*archives[kept:], *(p for p in ages if ages[p] > KEPT_SECONDS)}:

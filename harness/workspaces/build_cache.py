@@ -104,7 +104,7 @@ class BuildCache:
                 path.with_suffix(_NOTHING).touch()
 
     def _is_due(self, build: ReusableBuild, check: Check) -> bool:
-        """Whether this run is to write. Only a declared check on the base's own tree may."""
+        """Whether this run may fill the cache. Only a declared check on the base's tree may."""
         if check not in self.config.checks or self.tree != self.clones.mirror.get_tree(self.base):
             return False
         entry = self._find(build, check.name)

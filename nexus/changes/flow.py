@@ -43,7 +43,7 @@ _PUBLISHING = (*BUILDING_STEPS, PUBLISH.name, MERGE.name)
 def accepts_answer(ticket: Ticket) -> bool:
     """Whether an agent could read an answer: not after a merge starts, nor for documents."""
     change = ChangeState.of(ticket)
-    if waits_for_author(ticket):  # what is said meanwhile is said to them
+    if waits_for_author(ticket):  # comments are then meant for the PR's author
         return False
     return not (change.landing or change.merged_by or change.is_paperwork)
 

@@ -10,7 +10,7 @@ from nexus.cli.client import Backend
 def open_backend(
     scope: Scope = "decide", *, by_agent: bool = False
 ) -> AbstractContextManager[Backend]:
-    """Only the one that is used is imported: a client has no use for the store's code."""
+    """Import only the backend in use, since a remote client does not need the store's code."""
     backend: Backend
     if url := env.get_server_url():
         from nexus.cli.remote import RemoteBackend

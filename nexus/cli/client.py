@@ -1,4 +1,4 @@
-"""What a command needs of whoever performs its operations, and how it prints their results."""
+"""The interface of the local and remote backends, and the helpers that both use."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -25,7 +25,7 @@ class NamedRepository(NamedTuple):
 
 
 class Backend(Client, Protocol):
-    """A client, and what only a command needs: to find its repository, and to see work through."""
+    """A client that can also find a command's repository, and follow its work to the end."""
 
     def find_tenant(self, repository: NamedRepository, *, for_new_work: bool) -> str: ...
 

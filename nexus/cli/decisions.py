@@ -80,7 +80,7 @@ def gate_status(
 def take_action(
     action: TicketAction, ticket: str, json: bool, tenant: str = "", **more: Any
 ) -> int:
-    """A person at a terminal means the ticket as it is now."""
+    """A command typed at a terminal applies to the ticket's latest version."""
     request = ActionRequest(id=ticket, action=action, version="latest", **more)
     with open_backend() as backend:
         _require_tenant(backend, ticket, tenant)

@@ -54,7 +54,7 @@ class LocalBackend:
         return Engine(self._settings, build_registry({}), get_catalog(), self._store)
 
     def _clean_up(self, error: type[BaseException] | None, *_: object) -> None:
-        """Once the command has reported on the work that it did."""
+        """Run the daemon's cleanup, after the command has reported on its work."""
         if self._status is not None and not error:
             clean_up(self.engine, self._status)
 
@@ -66,7 +66,7 @@ class LocalBackend:
         return perform(operation, engine, self.actor, request)
 
     def _needs_registry(self, operation: Operation[Asked, Given]) -> bool:
-        """With a broken registry, one can still see what is going on, stop it and let it go on."""
+        """Reading, `pause` and usually `resume` must work even if the registry is broken."""
         if operation is RESUME_ALL:
             return bool(self._store.account_holds.all())  # whose tickets it retries
         return operation.scope != "read" and operation is not PAUSE_ALL

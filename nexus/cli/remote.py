@@ -85,12 +85,12 @@ class RemoteBackend(ExternalHttpService):
                 return operation.response.model_validate_json(reply.content)
             detail = str(reply.json()["detail"]).replace(self.token, f"[{self.TOKEN_VARIABLE}]")
         except (ValidationError, ValueError, LookupError, TypeError):
-            if reply.is_server_error:  # a proxy's
+            if reply.is_server_error:  # the error page of a proxy
                 raise errors.UnavailableError(
                     f"{self.server} answers {reply.status_code}."
                 ) from None
             raise self._unexpected_response() from None
-        if detail == reply.reason_phrase:  # no route of ours has answered
+        if detail == reply.reason_phrase:  # a generic error, so this is not our API
             raise self._unexpected_response()
         raise _ERRORS.get(reply.status_code, errors.NeedsOperatorError)(detail)
 
@@ -128,7 +128,7 @@ class RemoteBackend(ExternalHttpService):
         return progress.exit_status
 
     def _watch(self, request: ProgressRequest, json: bool) -> ProgressResponse:
-        """Ctrl-C stops only the following."""
+        """Print progress until the work stops. Ctrl-C ends this command, but not the work."""
         screen, progress = terminal.console(stderr=json), self.call(FOLLOW, request)
         try:
             while True:
@@ -163,7 +163,7 @@ def _encode_query(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def _encode_body(fields: dict[str, Any]) -> dict[str, Any]:
-    """httpx's own JSON fails on such bytes and on `inf`, which are the server's to judge."""
+    """httpx cannot encode invalid UTF-8 or `inf` as JSON, but the server should refuse those."""
     return {"content": dumps(fields), "headers": {"Content-Type": "application/json"}}
 
 

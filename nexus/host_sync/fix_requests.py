@@ -94,7 +94,7 @@ def _saw_head(
 
 
 def _was_for(ended: Ticket, pull: PullRequestInfo, request: FixRequest, saw_head: bool) -> bool:
-    """Was it said to a ticket that has since ended? It must not start that work over again."""
+    """Whether the request was meant for a ticket that has since ended, and so starts nothing."""
     is_about_a_later_push = saw_head and pull.head != ChangeState.of(ended).pushed
     came_in_time = request.written.created < int(ended.updated) and not is_about_a_later_push
     return came_in_time or ended.has_processed([request.act])

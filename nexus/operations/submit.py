@@ -67,7 +67,7 @@ def file_ticket(
 
 
 def _require_scope(engine: Engine, actor: Actor, request: SubmitRequest) -> None:
-    """Whoever may only submit cannot merge, nor spend more on a ticket than the operator allows."""
+    """With the scope `submit`, one cannot merge, or spend more than the operator's default."""
     if actor.has("decide"):
         return
     registry = engine.registry

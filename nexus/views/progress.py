@@ -1,4 +1,4 @@
-"""What is worth saying of work that someone follows, and the exit status with which it ends."""
+"""Choose the journal entries to show while work is followed, and compute the exit status."""
 
 from collections.abc import Sequence
 
@@ -18,7 +18,7 @@ def is_noteworthy(entry: JournalEntry) -> bool:
 
 
 def select_news(entries: Sequence[JournalEntry], tickets: Sequence[Ticket]) -> list[JournalEntry]:
-    """Of a benchmark's cases and a discovery's documents, only the end is news."""
+    """Drop routine entries. For benchmark cases and discovery documents, keep only the last."""
     named = {entry.ticket for entry in entries}
     routine = {t.id for t in tickets if t.id in named and (t.trial or change_of(t).is_paperwork)}
     return [
@@ -50,7 +50,7 @@ def exit_status(tickets: Sequence[Ticket]) -> int:
 
 
 def compute_final_status(store: SharedStore, tickets: Sequence[Ticket]) -> int:
-    """The same, where some may still have a step: all is paused, or one went back to FORGE."""
+    """Like `exit_status`, but also if a step is still due, as when all work is paused."""
     status = exit_status(tickets)
     if status != 1 and any(ticket.work for ticket in tickets):
         return 3 if store.scheduler.snapshot().paused else 1

@@ -95,12 +95,12 @@ def _list_for_side(
         exact = [m for m in mutants if m.kind <= Kind.OMISSION and _get_subject(m) in unmatched]
         exact.sort(key=lambda mutant: mutant.kind)
         groups = _list_groups(statement, mutants, children)
-        # What is tried anyway comes first, since its kill is then free.
+        # Mutants that must be tried anyway come first, since they cost no extra run.
         one_of = [
             [*exact, *_prefer_likely(g)] if g is mutants else _prefer_likely(g) for g in groups
         ]
         found.append(Obligation(statement, is_old, exact, one_of))
-    # A header is covered by the statements under it, so their kills are best known first.
+    # A header is covered by the statements under it, so those are tried first.
     return sorted(found, key=lambda each: (not each.each_of, bool(each.statement.blocks)))
 
 

@@ -73,7 +73,7 @@ def _try_obligations(
     comparison, all_runs = context.comparison, context.all_runs
     nearest = find_nearest_tests(comparison, {each.statement.file.path for each in obligations})
     rounds = [select_old_tests(all_runs, nearest)] if nearest else []
-    # A test may reach the code by way of other modules, so the last word is the whole suite's.
+    # A test may reach the code through other modules, so the whole suite is tried last.
     rounds.append(select_old_tests(all_runs))
     with open_tester(context.runner, tree, comparison.base, context.mutation_budget) as tester:
         judge = _Judge(tester, rounds)
@@ -91,7 +91,7 @@ class _Judge:
     def explain_failure(self, obligation: Obligation) -> str:
         """Say why the obligation is not met. Empty if it is."""
         for mutant in obligation.each_of:
-            # One that does not compile is no possible behaviour. It is no kill below, either.
+            # A mutant that does not compile need not be killed, and does not count as a kill.
             statuses = self._try_until_killed([mutant])
             if MutantStatus.KILLED not in statuses and statuses.keys() != {MutantStatus.INVALID}:
                 return _explain(statuses)

@@ -44,7 +44,7 @@ def find_stack_dependence(
     if function.name not in readers and not any(t.text in readers for t in function.terms):
         return
     derived = _find_derived_names(function, readers)
-    # A verdict on the stack is no record of it.
+    # A yes or no about the stack does not count as recording it.
     results = (result for result in function.results if result.sign not in _VERDICTS)
     records = any(_is_derived(function, result, derived) for result in results)
     for term in filter(function.is_added, function.terms):

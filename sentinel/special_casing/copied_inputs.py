@@ -80,7 +80,7 @@ def _list_new_constants(
     def is_passed_over(term: Term) -> bool:
         return term in judged or fails(term) or resolve(term, function.scope) in judged
 
-    # What is only stored or returned is an answer, and picks nothing out.
+    # A constant that is only stored or returned does not select an input.
     stored = {write.children[-1] for writes in function.writes.values() for write in writes}
     for term in filter(function.is_added, walk(function.body, is_passed_over)):
         constant = resolve(term, function.scope)

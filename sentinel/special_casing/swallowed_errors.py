@@ -135,7 +135,7 @@ def _asks_for_default(example: Example, answer: Value) -> bool:
 
 
 def _tests_failure(example: Example) -> bool:
-    """That a call "does not fail" is no reason for it to give any one answer."""
+    """Whether the test provokes a failure. One named "does not fail" does not count."""
     words = _NO_FAILURE.sub("", _describe(example))
     says_so = any(pattern.search(words) for pattern in (_DEFAULT, _BAD_INPUT, _FAILURE))
     return says_so or example.causes_failure or not any(example.leaves)

@@ -173,7 +173,7 @@ def _is_same(first: Term, second: Term) -> bool:
 
 
 def _is_patch(traits: Sequence[Demand]) -> bool:
-    """Whether a fingerprint is set into an old calculation, which is left to go wrong."""
+    """Whether a special case is added to an old calculation, which itself stays wrong."""
     if not any(trait.rule.function.is_old and trait.rule.computes for trait in traits):
         return False
     values = flatten(tuple(trait.pin.value for trait in traits))

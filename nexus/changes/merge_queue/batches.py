@@ -34,7 +34,7 @@ class MergeBatchEntry(NamedTuple):
 def build_batch(first: Attempt, followers: Iterable[Attempt]) -> list[MergeBatchEntry]:
     mirror, top = first.mirror, first.tip
     batch: list[MergeBatchEntry] = []
-    # If what one points at cannot be fetched, that must stop no other change.
+    # A submodule or LFS object that cannot be fetched must not stop other changes.
     for attempt in chain([first], filterfalse(_has_pointers, followers)):
         merged = mirror.merge_into(top, attempt.head)
         adds_nothing = merged.tree == mirror.get_tree(top)

@@ -34,7 +34,7 @@ def explain_reviews(
     head: str,
     was_updated: bool,
 ) -> str:
-    """Say which approving review the branch's rules still want. Empty if none is known to lack."""
+    """Say which approving review the branch's rules still require. Empty if none is known."""
     stances = {review.author: review for review in reviews if review.state != "commented"}
     approved = [review.commit for review in stances.values() if review.state == "approved"]
     lacks_the_last = rules.last_push_approval and head not in approved

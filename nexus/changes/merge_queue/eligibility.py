@@ -39,7 +39,7 @@ def poll_objections(attempt: Attempt) -> None:
 
 
 def _drop_dismissed_approval(attempt: Attempt, api: HostApi) -> None:
-    """Only of the head: once the base is merged in, a dismissal is the branch's own business."""
+    """Only for the reviewed head: after the base is merged in, the branch's rules decide."""
     ticket, change = attempt.ticket, attempt.change
     if not (change.pr and change.approval and any(a.startswith("review:") for a in ticket.heard)):
         return
@@ -148,7 +148,7 @@ def _was_just_pushed(attempt: Attempt) -> bool:
 
 
 def find_followers(first: Attempt) -> Iterator[Attempt]:
-    """Yield the other ready tickets, oldest first. The rest report why not when they lead."""
+    """Yield the other ready tickets, oldest first. The rest report why in their own steps."""
     for ticket in first.store.tickets.open(first.ticket.tenant):
         if ticket.id == first.ticket.id or not ticket.work or ticket.work.lock != first.work.lock:
             continue

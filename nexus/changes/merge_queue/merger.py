@@ -36,7 +36,7 @@ class MergedChange(NamedTuple):
 
 
 def find_earlier_merge(first: Attempt) -> str:
-    """Return the commit as which an earlier attempt or a person merged it, or "" if none did."""
+    """Return the commit in which an earlier attempt or a person merged it, or "" if none did."""
     change = first.change
     assert change.pr is not None
     if change.landing and first.mirror.contains(first.tip, change.landing):
@@ -79,7 +79,7 @@ def merge_batch(
 
 
 def _is_still_eligible(entry: MergeBatchEntry, excused: Sequence[str]) -> bool:
-    """Look again, since the checks took minutes. A problem is reported when the ticket leads."""
+    """Check again, since the tests took minutes. The ticket's own step reports any problem."""
     attempt, pr = entry.attempt, entry.attempt.change.pr
     assert pr is not None
     with suppress(NeedsOperatorError, NotAllowedError):
@@ -135,7 +135,7 @@ def _record_merge_started(attempt: Attempt, commit: str) -> None:
 
 
 def finish_merge(first: Attempt, merged: Sequence[MergedChange], tested: str = "") -> Merged:
-    """Finish the other tickets, and return the first one's outcome. `tested` is a tree that is green."""
+    """Finish the other tickets, and return this one's outcome. `tested` is a tree that passed."""
     tree = first.mirror.get_tree(first.refresh_base())
     doubt, error = ("", "") if tree == tested else _verify_after_merge(first)
     _record_new_tip(first, tree)

@@ -140,7 +140,7 @@ def on_handed_off(ticket: Ticket, event: change_events.HandedOff, _: Registry) -
     if event.guidance_read is not None and (unread := ticket.guidance[event.guidance_read :]):
         return common.revise_on_request(update_change(ticket, notes=event.notes), unread)
     is_unchanged = is_same_work(ticket, event)
-    # Whoever wrote on a thread has an answer to read, and decides again.
+    # The person who wrote on a thread must read the answer and decide again.
     is_answered = bool(change.open_threads) and all(each.reply for each in change.open_threads)
     ticket = common.close_threads(ticket, event.head)
     if (

@@ -39,7 +39,7 @@ def record_handoff(ticket: Ticket, head: str, notes: str, *, is_unchanged: bool)
     if change.owes_explanation and notes:
         answers = (*change.explanations, one_line(notes, MAX_EXPLANATION_CHARACTERS))
         ticket = update_change(ticket, explanations=answers)
-    # Work that comes back as it was has had its answer, even if a second run words it differently.
+    # Unchanged work counts as answered, even if a second run words the finding differently.
     return update_change(ticket, owes_explanation=False, may_query="" if is_unchanged else head)
 
 

@@ -9,7 +9,7 @@ from nexus.changes.transitions.common import summarise_findings, update_change
 
 
 def explain_return(old: Ticket, new: Ticket, event: Event) -> Ticket:
-    """Lead the ticket's reason with what cost it its approval, until it has another."""
+    """Start the ticket's reason with why it lost its approval, until it is approved again."""
     if not (old.facts.get("approval") or old.facts.get("came_back")):
         return new
     change = ChangeState.of(new)

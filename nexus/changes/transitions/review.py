@@ -137,14 +137,14 @@ def _allow_push(ticket: Ticket) -> Ticket:
 
 
 def _overrule_findings(ticket: Ticket) -> Ticket:
-    """A finding that a person has approved in spite of is not replayed, as after a conflict."""
+    """A finding that a person has accepted is not raised again, for example after a conflict."""
     review = ChangeState.of(ticket).review
     was_shown = review and CRITIC_FINDING in review.codes.get("needs_human", {})
     return update_change(ticket, last_read="") if was_shown else ticket
 
 
 def _accept_ci(ticket: Ticket) -> Ticket:
-    """An approval gets past only the checks that its question named."""
+    """An approval overrides only the checks that its question named."""
     stop = CiStop.of(ticket)
     asked = stop.checks if stop and stop.question else ()
     accepted = (*ChangeState.of(ticket).doubted_ci, *asked)
