@@ -29,7 +29,7 @@ from harness.runner.prompt_variables import (
 from harness.runner.session import AgentSession, OutOfTime
 from harness.runner.step import AgentStep
 from harness.runtimes.catalog import RUNTIMES
-from harness.runtimes.protocol import build_gateway_environment
+from harness.runtimes.protocol import LaunchOptions, build_gateway_environment
 from harness.sandbox import protocol
 from harness.sandbox.protocol import KILLED, KILLED_HINT, OutputBuffer, SandboxCommand
 from harness.tickets.events import PromptStored
@@ -235,13 +235,8 @@ class AgentConversation:
         session, attempt, step = self._session, self._attempt, self._session.step
         agent, library = session.agent, attempt.library
         hooks = [hook.installed for hook in step.all_hooks]
-        launch = self._runtime.build_launch(
-            agent,
-            hooks,
-            again=again,
-            system_prompt=self._system_prompt,
-            checks=attempt.config.checks,
-        )
+        options = LaunchOptions(hooks, again, self._system_prompt, attempt.config.checks)
+        launch = self._runtime.build_launch(agent, options)
         sockets = [protocol.HARNESS_SOCKET, protocol.EGRESS_SOCKET]
         about = {
             "OPENFLOWS_TENANT": attempt.ticket.tenant,

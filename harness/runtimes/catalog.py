@@ -1,10 +1,9 @@
 """The runtimes, by their names in the registry."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from harness.base.errors import PlatformError
 from harness.config.registry import AgentConfig
-from harness.config.repo_config import Check
 from harness.gateway.anthropic import ANTHROPIC
 from harness.gateway.chat_completions import CHAT_COMPLETIONS
 from harness.gateway.openai import OPENAI
@@ -12,7 +11,7 @@ from harness.gateway.provider_api import ModelProviderApi
 from harness.gateway.upstream import ModelUpstream, describe_missing_key
 from harness.runtimes.claude_code import ClaudeCodeRuntime
 from harness.runtimes.codex import CodexRuntime
-from harness.runtimes.protocol import AgentLaunch, AgentRuntime, CommandEvent, HookScript
+from harness.runtimes.protocol import AgentLaunch, AgentRuntime, CommandEvent, LaunchOptions
 
 _APIS = {"messages": ANTHROPIC, "responses": OPENAI, "chat-completions": CHAT_COMPLETIONS}
 
@@ -31,15 +30,7 @@ class CommandRuntime:
     def resolve_model(self, name: str) -> str:
         return name
 
-    def build_launch(
-        self,
-        agent: AgentConfig,
-        hooks: Sequence[HookScript] = (),
-        *,
-        again: bool = False,
-        system_prompt: str = "",
-        checks: Sequence[Check] = (),
-    ) -> AgentLaunch:
+    def build_launch(self, agent: AgentConfig, options: LaunchOptions) -> AgentLaunch:
         about = {
             "OPENFLOWS_MODEL": agent.model,
             "OPENFLOWS_EFFORT": agent.effort,
@@ -83,7 +74,7 @@ def check_agent(agent: AgentConfig, environ: Mapping[str, str]) -> None:
         if find_upstream(variant, environ) is None and runtime.needs_a_model:
             problems.append(describe_missing_key(runtime.get_api(agent), variant.upstream))
         try:
-            runtime.build_launch(variant)
+            runtime.build_launch(variant, LaunchOptions())
         except PlatformError as error:
             problems.append(str(error))
     if problems:

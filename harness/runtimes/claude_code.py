@@ -1,14 +1,12 @@
 """The `claude-code` runtime: Anthropic's CLI, unmodified, from the wheel that pins it."""
 
 import json
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from harness.base.errors import PlatformError
 from harness.base.text import clip, one_line
 from harness.config.registry import AgentConfig
-from harness.config.repo_config import Check
 from harness.gateway.anthropic import ANTHROPIC
 from harness.gateway.provider_api import ModelProviderApi
 from harness.runtimes import protocol, set_timeout
@@ -18,6 +16,7 @@ from harness.runtimes.protocol import (
     AgentLaunch,
     CommandEvent,
     HookScript,
+    LaunchOptions,
     find_installed_file,
 )
 from harness.sandbox.protocol import HOME, PYTHON
@@ -70,15 +69,7 @@ class ClaudeCodeRuntime:
         name = name.removesuffix("[1m]")
         return MODEL_ALIASES.get(name, name)
 
-    def build_launch(
-        self,
-        agent: AgentConfig,
-        hooks: Sequence[HookScript] = (),
-        *,
-        again: bool = False,
-        system_prompt: str = "",
-        checks: Sequence[Check] = (),
-    ) -> AgentLaunch:
+    def build_launch(self, agent: AgentConfig, options: LaunchOptions) -> AgentLaunch:
         # Its own plan mode forbids running anything, the harness included; a read-only mount and
         # no editing tools do what `plan_mode` means here.
         # Glob and Grep would add a thousand tokens to each request, for what the shell does too.
@@ -90,21 +81,21 @@ class ClaudeCodeRuntime:
             *("--setting-sources", "", "--strict-mcp-config", "--disable-slash-commands"),
             *(f"--model={agent.model}", f"--tools={tools}"),
             f"--mcp-config={json.dumps({'mcpServers': agent.mcp})}",
-            *([f"--system-prompt-file={_SYSTEM_PROMPT}"] if system_prompt else []),
-            *(["--continue"] if again else []),
+            *([f"--system-prompt-file={_SYSTEM_PROMPT}"] if options.system_prompt else []),
+            *(["--continue"] if options.again else []),
         ]
         binary = find_installed_file("claude_agent_sdk", "_bundled/claude", "Claude Code", "claude")
         managed = {
             "allowManagedHooksOnly": True,
-            "hooks": protocol.build_hook_table([*hooks, _TIMEOUT_HOOK]),
+            "hooks": protocol.build_hook_table([*options.hooks, _TIMEOUT_HOOK]),
             "attribution": {"commit": "", "pr": ""},  # a commit's author says whose it is
         }
-        timeouts = {"seconds": COMMAND_SECONDS, "slow": list_slow_commands(checks)}
+        timeouts = {"seconds": COMMAND_SECONDS, "slow": list_slow_commands(options.checks)}
         files = {
             _TIMEOUTS: json.dumps(timeouts).encode(),
             _TIMEOUT_SCRIPT_INSIDE: _TIMEOUT_SCRIPT.read_bytes(),
             _MANAGED_SETTINGS: json.dumps(managed).encode(),
-            _SYSTEM_PROMPT: system_prompt.encode(errors="replace"),
+            _SYSTEM_PROMPT: options.system_prompt.encode(errors="replace"),
         }
         env = _ENVIRONMENT | _build_effort(agent.effort) | _build_window(agent.context_tokens)
         return AgentLaunch(argv, env, {_SANDBOX_PATH: binary}, files)

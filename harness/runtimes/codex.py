@@ -1,7 +1,6 @@
 """The `codex` runtime: OpenAI's CLI, unmodified, from the wheel that pins it."""
 
 import json
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,6 @@ import tomli_w
 from harness.base.errors import PlatformError
 from harness.base.text import clip
 from harness.config.registry import DEFAULT_MODEL, AgentConfig
-from harness.config.repo_config import Check
 from harness.gateway.openai import OPENAI
 from harness.gateway.provider_api import ModelProviderApi
 from harness.runtimes import protocol
@@ -18,7 +16,7 @@ from harness.runtimes.limits import COMMAND_SECONDS, WindowShares
 from harness.runtimes.protocol import (
     AgentLaunch,
     CommandEvent,
-    HookScript,
+    LaunchOptions,
     build_hook_table,
     find_installed_file,
 )
@@ -59,15 +57,7 @@ class CodexRuntime:
     def resolve_model(self, name: str) -> str:
         return OWN_DEFAULT_MODEL if name == DEFAULT_MODEL else name
 
-    def build_launch(
-        self,
-        agent: AgentConfig,
-        hooks: Sequence[HookScript] = (),
-        *,
-        again: bool = False,
-        system_prompt: str = "",
-        checks: Sequence[Check] = (),
-    ) -> AgentLaunch:
+    def build_launch(self, agent: AgentConfig, options: LaunchOptions) -> AgentLaunch:
         settings = {
             "model_provider": "gateway",
             "model_providers": {"gateway": _GATEWAY},
@@ -90,7 +80,7 @@ class CodexRuntime:
         requirements = {
             "allow_managed_hooks_only": True,
             "features": {"hooks": True},
-            "hooks": {"managed_dir": "/etc/openflows/hooks", **build_hook_table(hooks)},
+            "hooks": {"managed_dir": "/etc/openflows/hooks", **build_hook_table(options.hooks)},
         }
         argv = [
             *(PYTHON, "-I", "-S", _STARTER_INSIDE, self.conversation),
@@ -98,7 +88,7 @@ class CodexRuntime:
             # Its own sandbox cannot start inside ours, which is the boundary.
             "--dangerously-bypass-approvals-and-sandbox",
             *([] if agent.model == DEFAULT_MODEL else [f"--model={agent.model}"]),
-            *(("resume", "--last") if again else ()),
+            *(("resume", "--last") if options.again else ()),
             "-",
         ]
         try:

@@ -40,6 +40,13 @@ class HookScript(NamedTuple):
     guards: bool  # if it cannot be run, the tool must not be either
 
 
+class LaunchOptions(NamedTuple):
+    hooks: Sequence[HookScript] = ()
+    again: bool = False  # go on with the latest conversation
+    system_prompt: str = ""
+    checks: Sequence[Check] = ()  # which may run for long
+
+
 class CommandEvent(NamedTuple):
     id: str
     command: str | None = None  # None: it has ended
@@ -56,19 +63,8 @@ class AgentRuntime(Protocol):
     def resolve_model(self, name: str) -> str:
         """The name that it sends to the provider for the registry's `model`."""
 
-    def build_launch(
-        self,
-        agent: AgentConfig,
-        hooks: Sequence[HookScript] = (),
-        *,
-        again: bool = False,
-        system_prompt: str = "",
-        checks: Sequence[Check] = (),
-    ) -> AgentLaunch:
-        """Say how to start it, with the prompt on standard input, or raise a PlatformError.
-
-        With `again`, it goes on with its latest conversation. The `checks` may run for long.
-        """
+    def build_launch(self, agent: AgentConfig, options: LaunchOptions) -> AgentLaunch:
+        """Say how to start it, with the prompt on standard input, or raise a PlatformError."""
 
     def format_line(self, line: str) -> str:
         """Format one line of its output for people. An empty result drops the line."""

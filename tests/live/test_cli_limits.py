@@ -9,6 +9,7 @@ import pytest
 
 from harness.config.registry import AgentConfig
 from harness.runtimes.catalog import RUNTIMES
+from harness.runtimes.protocol import LaunchOptions
 from nexus.demo.scripted_model import ScriptedModel
 from tests.live.plays import SCRIPT, ResponsesModel
 from tests.programs import require
@@ -171,7 +172,7 @@ def test_the_ledger_has_the_cost_that_claude_code_reports(world, serve, tmp_path
 
     # The log leaves out the CLI's own figure, so it makes the same two calls again, alone.
     model.script = {"FORGE: plan": ["true"]}
-    [binary] = RUNTIMES["claude-code"].build_launch(AgentConfig()).tools.values()
+    [binary] = RUNTIMES["claude-code"].build_launch(AgentConfig(), LaunchOptions()).tools.values()
     env = {"HOME": str(tmp_path), "PATH": "/usr/bin:/bin", "ANTHROPIC_API_KEY": "dummy"}
     env |= {"ANTHROPIC_BASE_URL": model.url, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
     argv = [binary, "--print", "--output-format=json", f"--model={alias}", "--setting-sources="]
