@@ -225,11 +225,16 @@ class DeployPermissions(Record):
     egress: tuple[Annotated[str, AfterValidator(_validate_egress_rule)], ...] = ()
 
 
+_EmailAddress = Annotated[str, Field(pattern=r"^[^@\s]+@[^@\s]+$", max_length=254)]
+
+
 class LinearConfig(Record):
     """Where a tenant's stories are shown in Linear."""
 
     team: Annotated[str, Field(pattern=r"^[A-Za-z0-9]{1,20}$")]  # its key, such as ENG
     ready: str = ""  # the state that starts work. Default: the team's first unstarted one
+    # The email addresses of those who may start a story, beside the owner of the API key.
+    approvers: Annotated[tuple[_EmailAddress, ...], Field(max_length=100)] = ()
 
 
 class ModelPrice(Record):

@@ -27,7 +27,13 @@ STATES = {
     "Done": "completed",
     "Canceled": "canceled",
 }
-ADA = {"actor": {"name": "Ada", "app": False}}  # who also owns the key
+
+
+def user(name, email, **fields):
+    return {"actor": {"name": name, "email": email, "app": False, "isMe": False} | fields}
+
+
+ADA = user("Ada", "ada@example.com", isMe=True)  # who owns the key
 
 
 @cache

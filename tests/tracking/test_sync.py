@@ -23,6 +23,7 @@ from nexus.features.discovery.state.tickets import (
 from tests.catalog import CATALOG
 from tests.discovery import SampleDiscovery, documents
 from tests.scanning import share_scanner_cache, token
+from tests.tracking.double import ADA, user
 from tests.tracking.stories import TOGETHER
 
 WAITING = {"S1": "Backlog", "S2": "Backlog"}
@@ -34,7 +35,9 @@ def names_of(*stories):
 
 class SyncRig:
     def __init__(self, store, environ):
-        registry = build_registry({"linear": {"shed": {"team": "ENG"}}})
+        registry = build_registry(
+            {"linear": {"shed": {"team": "ENG", "approvers": ["Bo@example.com"]}}}
+        )
         self.store, self.engine = store, Engine(Settings(environ), registry, CATALOG, store)
         store.tenants.add(Tenant(name="shed", path="/shed", base="main"))
         self.sample, self.id = SampleDiscovery("S2-test-plan", **TOGETHER), "T-1"
@@ -140,13 +143,14 @@ def test_a_card_that_waits_for_the_gate_goes_back_if_its_story_is_sent_back(rig,
 @pytest.mark.parametrize(
     ("by", "why"),
     [
-        ({"actor": {"name": "Agent", "app": True}}, "Only a person"),
-        ({"actor": {"name": "Ada", "app": False}, "botActor": {"type": "github"}}, "Only a person"),
+        (user("Agent", "bo@example.com", app=True), "Only a person"),
+        (ADA | {"botActor": {"type": "github"}}, "Only a person"),
         ({}, "Only a person"),
+        (user("Ada", "eve@example.com"), "Only an approver"),
         (None, "does not say who"),
     ],
 )
-def test_only_a_persons_move_starts_work(rig, linear, by, why):
+def test_only_an_approvers_move_starts_work(rig, linear, by, why):
     rig.settle()
     for state in ["Todo", "Backlog"] * 3:  # a person's, and more than a page of them
         linear.move("S1", state)
@@ -154,6 +158,13 @@ def test_only_a_persons_move_starts_work(rig, linear, by, why):
     assert not rig.settle()
     [said] = linear.said("S1")
     assert (why in said, linear.states(), rig.approved()) == (True, WAITING, {})
+
+
+def test_someone_whom_the_registry_lists_starts_work(rig, linear):
+    rig.settle()
+    linear.move("S1", "Todo", user("Bo", "bo@Example.com"))
+    assert rig.settle()
+    assert rig.approved() == {"S1": "Bo (Linear)"}
 
 
 @pytest.mark.parametrize("how", ["early", "story", "review", "edited"])

@@ -131,7 +131,7 @@ def _parse_move(row: Any) -> tuple[str, CardMove] | None:
     """Parse a move, with its time. Linear merges what one actor does in quick succession."""
     if not row["toStateId"]:
         return None
-    actor = row["actor"]
-    is_a_person = actor and not (actor["app"] or row["botActor"])
-    person = actor["name"] if is_a_person else ""
-    return row["createdAt"], CardMove(f"{row['id']} {row['updatedAt']}", row["toStateId"], person)
+    actor, move = row["actor"], CardMove(f"{row['id']} {row['updatedAt']}", row["toStateId"], "")
+    if actor and not (actor["app"] or row["botActor"]):
+        move = move._replace(person=actor["name"], email=actor["email"], owns_the_key=actor["isMe"])
+    return row["createdAt"], move

@@ -26,7 +26,7 @@ HISTORY = f"""query History($id: String!, $after: String) {{
     page: history(first: 50, after: $after) {{
       nodes {{
         id createdAt updatedAt toStateId
-        actor {{ name app }} botActor {{ type }}
+        actor {{ name email isMe app }} botActor {{ type }}
       }}
       {_PAGE_INFO}
     }}

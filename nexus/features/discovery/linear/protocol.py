@@ -40,6 +40,8 @@ class CardMove(NamedTuple):
     key: str  # differs for each move
     state: str
     person: str  # empty for a bot, an integration or a rule
+    email: str = ""  # unlike the name, the person cannot simply choose it
+    owns_the_key: bool = False  # with which the tracker is reached
 
 
 class IssueTracker(Protocol):

@@ -27,14 +27,24 @@ _DROPPED_COMMENT = "**Cancelled.** This story was dropped from the backlog."
 _UNKNOWN_MOVER = (
     "Linear does not say who moved it, as in a card's first three minutes. Move it again later."
 )
+_NOT_AN_APPROVER = (
+    "Only an approver starts a story. Whoever runs OpenFlows lists them as `approvers` in its "
+    "registry."
+)
 
 
 class TrackerSyncPass:
     def __init__(
-        self, engine: Engine, tenant: str, tracker: IssueTracker, columns: projection.ColumnMapping
+        self,
+        engine: Engine,
+        tenant: str,
+        tracker: IssueTracker,
+        columns: projection.ColumnMapping,
+        approvers: Sequence[str],
     ) -> None:
         self._engine, self._tenant = engine, tenant
         self._tracker, self._columns = tracker, columns
+        self._approvers = {email.lower() for email in approvers}
         self._last_move = cache(tracker.get_last_move)
         self._projects: dict[str, protocol.TrackerProject] = {}
         self._cards: dict[str, TrackerCard] = {}
@@ -90,12 +100,16 @@ class TrackerSyncPass:
         return str(UUID(seed[:32], version=4))
 
     def _find_starter(self, want: DesiredTrackerCard) -> str:
-        """Name the person who moved its card to the ready state, with the offer on it."""
+        """Name the approver who moved its card to the ready state, with the offer on it."""
         card, ready = self._cards.get(self._make_id(want.story)), self._columns.ready.id
         if not (card and card.state == ready and want.offer and want.offer.text.is_on(card)):
             return ""
         move = self._get_move(card)
-        return move.person if move and not card.is_archived else ""
+        return move.person if move and self._may_start(move) and not card.is_archived else ""
+
+    def _may_start(self, move: protocol.CardMove) -> bool:
+        """Linear's own roles cannot decide this: on its free plan, every member is an admin."""
+        return move.owns_the_key or move.email.lower() in self._approvers
 
     def _get_move(self, card: TrackerCard) -> protocol.CardMove | None:
         move = self._last_move(card.id)
@@ -153,7 +167,9 @@ class TrackerSyncPass:
         """Say why the card is moved back. Empty if it is only out of date."""
         is_current, is_ready = view.text.is_on(card), card.state == self._columns.ready.id
         if is_ready and is_offered and is_current:
-            return "Only a person starts a story." if self._get_move(card) else _UNKNOWN_MOVER
+            if not (move := self._get_move(card)):
+                return _UNKNOWN_MOVER
+            return _NOT_AN_APPROVER if move.person else "Only a person starts a story."
         if is_ready and is_offered:
             return "It did not show the story as it stands now. Read it, and move it again."
         if is_current or (is_ready and view.column == "backlog"):

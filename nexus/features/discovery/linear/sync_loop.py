@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from typing import NamedTuple
 
 from harness.base.errors import LeaseLost, NeedsOperatorError, PlatformError, UnavailableError
-from harness.base.text import one_line
+from harness.base.text import format_list, one_line
 from harness.config.registry import LinearConfig
 from harness.runner.engine import Engine
 from harness.store.connection import StoreError
@@ -50,7 +50,7 @@ class TrackerSyncLoop:
                 if not (board and board.list_projects()):
                     return TrackerSyncResult()
                 with _connect(engine.settings.environ, config) as (tracker, columns):
-                    sync = TrackerSyncPass(engine, tenant, tracker, columns)
+                    sync = TrackerSyncPass(engine, tenant, tracker, columns, config.approvers)
                     sync.run(board, lambda: self._load_projection() or board)
                     return TrackerSyncResult(sync.has_started_work)
         except (PlatformError, NeedsOperatorError, LeaseLost) as error:
@@ -91,7 +91,8 @@ def compute_backoff(poll: float, failures: int, asked: float) -> float:
 def check_connection(environ: Mapping[str, str], config: LinearConfig) -> str:
     with _connect(environ, config) as (_, columns):
         team, ready = one_line(columns.team.name), one_line(columns.ready.name)
-        return f"the team {team}, where {ready} starts work. Nothing was written."
+        who = format_list(["the key's owner", *map(one_line, config.approvers)])
+        return f"the team {team}, where {ready} starts work for {who}. Nothing was written."
 
 
 @contextmanager
