@@ -1,6 +1,7 @@
-"""The `script` commands, with which FORGE saves scripts for a tenant's later attempts.
+"""The `script` commands, with which FORGE saves scripts for its ticket's later attempts.
 
-Nobody has reviewed them, so no prompt names one, no reviewer gets one, and the worker runs none.
+Nobody has reviewed them, so no prompt names one, no reviewer or other ticket gets one, and the
+worker runs none.
 """
 
 import re
@@ -25,7 +26,7 @@ _Option = Annotated[str, typer.Option()]
 
 
 def save_script(context: typer.Context, name: _Word, file: _Word, description: _Option) -> str:
-    """Leave a script on this repository's shelf, for later attempts to run."""
+    """Leave a script on the shelf, for this ticket's later attempts to run."""
     call = HarnessCall.of(context)
     attempt, place = call.session.attempt, one_line(file)
     if attempt.ticket.trial:
@@ -43,6 +44,7 @@ def save_script(context: typer.Context, name: _Word, file: _Word, description: _
         raise NotAllowedError(f"The library has a `{name}` already. Choose another name.")
     saver, now = _get_attempt_id(attempt), attempt.store.now()
     new = SavedScript(name=name, description=description, text=text, saved_by=saver, used=now)
+    new = new.replace(owner=attempt.ticket.created)
 
     def decide(old: SavedScript | None) -> SavedScript:
         if old and old.text != text and (old.saved_by != saver or old.used_by):
@@ -53,19 +55,19 @@ def save_script(context: typer.Context, name: _Word, file: _Word, description: _
         return new.replace(used_by=old.used_by if old else ())
 
     shelf = _get_table(attempt)
-    shelf.update(name, decide)
+    shelf.update(new.key, decide)
     for stale in sorted(shelf.all(), key=lambda script: -script.used)[MAX_SCRIPTS:]:
-        shelf.put(stale.name, None)
+        shelf.put(stale.key, None)
     return f"Saved. `openflows-harness script run {name}` runs it."
 
 
 def list_all_scripts(context: typer.Context) -> str:
-    """List the library's scripts, and those that other attempts left on the shelf."""
+    """List the library's scripts, and those that this ticket's attempts left on the shelf."""
     attempt = HarnessCall.of(context).session.attempt
     reviewed = [f"{item.name}: {item.description}" for item in list_scripts(attempt.library)]
     left = [
         f"{script.name} (not reviewed; uses: {len(script.used_by)}): {script.description}"
-        for script in _list_unreviewed(attempt)
+        for script in attempt.list_saved_scripts()
     ]
     return "\n".join([*reviewed, *left]) or "There is no script yet."
 
@@ -86,7 +88,8 @@ def run_script(context: typer.Context, name: _Word, arguments: _Words = None) ->
             return script
         return script.replace(used_by=(*script.used_by, user)[-_MAX_USES:], used=now)
 
-    _get_table(attempt).update(name, used)
+    for own in (script for script in attempt.list_saved_scripts() if script.name == name):
+        _get_table(attempt).update(own.key, used)
     call.client.request_script(text)
     return ""
 
@@ -95,7 +98,7 @@ def _read_script(attempt: Attempt, name: str) -> str:
     reviewed = _list_reviewed(attempt)
     if name in reviewed:
         return attempt.library.text(reviewed[name])
-    left = {script.name: script.text for script in _list_unreviewed(attempt)}
+    left = {script.name: script.text for script in attempt.list_saved_scripts()}
     if name not in left:
         hint = did_you_mean(name[:80], [*reviewed, *left])
         raise InputError(f"There is no script `{one_line(name, 40)}`{hint}. See `script list`.")
@@ -104,10 +107,6 @@ def _read_script(attempt: Attempt, name: str) -> str:
 
 def _list_reviewed(attempt: Attempt) -> dict[str, str]:
     return {item.name: item.source for item in list_scripts(attempt.library)}
-
-
-def _list_unreviewed(attempt: Attempt) -> list[SavedScript]:
-    return [] if attempt.ticket.trial else _get_table(attempt).all()
 
 
 def _get_table(attempt: Attempt) -> RecordTable[SavedScript]:

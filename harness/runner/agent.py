@@ -129,8 +129,7 @@ def _render_prompt(
         "instructions": load_instructions(attempt.mirror, attempt.tip),
         "contributing": load_contributing(attempt.mirror, attempt.tip),
         "recent_commits": attempt.mirror.list_subjects(attempt.tip, _RECENT_COMMITS),
-        "has_saved_scripts": not attempt.ticket.trial
-        and bool(attempt.store.scripts(attempt.ticket.tenant).all()),
+        "has_saved_scripts": bool(attempt.list_saved_scripts()),
         "skills": list_skills(library, attempt.agent_for(step.role, step.name).skills),
         "scripts": list_scripts(library),
         "lessons": [],

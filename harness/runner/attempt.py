@@ -22,6 +22,7 @@ from harness.runner.extension import Extension
 from harness.runner.ticket_context import TicketContext
 from harness.store.connection import StoreError
 from harness.store.leases import Lease
+from harness.store.tenant_records import SavedScript
 from harness.tickets.events import Event
 from harness.tickets.ticket import MODEL_OUTAGES, Ticket
 from harness.workspaces.clones import WorkspaceCloneFactory
@@ -121,6 +122,11 @@ class Attempt(TicketContext):
         self._is_timed = True
         self.log.continue_as(self.work)
         vars(self).pop("contract", None)
+
+    def list_saved_scripts(self) -> list[SavedScript]:
+        """List only this ticket's own: nobody has reviewed what another ticket's builder saved."""
+        scripts = self.store.scripts(self.ticket.tenant).all()
+        return [script for script in scripts if script.owner == self.ticket.created]
 
     def agent_for(self, role: str, step: str) -> AgentConfig:
         agent, chosen = self.registry.agents[role], self.ticket.model

@@ -65,7 +65,7 @@ class TenantKeys:
         self.tracker_lock = self.prefix + "tracking"  # expires: who may write to the tracker
         self.rate_limit = self.prefix + "allowance"  # expires: requests that the code host has left
         self.base_failures = self.prefix + "red"  # hash: a check failing on the base -> the commit
-        self.scripts = self.prefix + "scripts"  # hash: name -> SavedScript
+        self.scripts = self.prefix + "scripts"  # hash: its key -> SavedScript
         self.schedules = self.prefix + "recurrences"  # hash: name -> CronSchedule
         self.suites = self.prefix + "suites"  # hash: name -> BenchmarkSuite
 

@@ -15,11 +15,13 @@ class SavedScript(Record):
     used_by: tuple[str, ...] = ()  # other attempts
     used: float  # when it was last saved or run
     promotion: str = ""  # the ticket that takes it into the library
+    # When the ticket that may use it was created. An import may change its id, but not that.
+    owner: float = 0
 
-    def is_proven(self, uses: int) -> bool:
-        """Whether it was reused often enough, and by more than one ticket."""
-        tickets = {attempt.partition(":")[0] for attempt in (self.saved_by, *self.used_by)}
-        return len(self.used_by) >= uses and len(tickets) > 1
+    @property
+    def key(self) -> str:
+        """Its place in the tenant's table, where each ticket has names of its own."""
+        return f"{self.name} {self.owner}" if self.owner else self.name
 
 
 class BenchmarkCase(Record):

@@ -130,7 +130,7 @@ class TenantImporter:
             for day, usd in manifest.spend.items():
                 pipe.hsetnx(keys.day_spend(day), own.tenant, usd)
             for script in manifest.scripts:  # a promotion is another tenant's ticket
-                pipe.hset(own.scripts, script.name, script.replace(promotion="").model_dump_json())
+                pipe.hset(own.scripts, script.key, script.replace(promotion="").model_dump_json())
             for key, rows in (own.schedules, manifest.recurrences), (own.suites, manifest.suites):
                 for row in rows:
                     pipe.hset(key, row.name, row.model_dump_json())

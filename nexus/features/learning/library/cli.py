@@ -16,6 +16,7 @@ from nexus.feature import get_catalog
 from nexus.features.learning.library import active_version
 from nexus.features.learning.library.lint import lint_library
 from nexus.features.learning.library.lint_problems import LintProblem
+from nexus.features.learning.library.promotions import find_proven
 from nexus.features.learning.library.repository import LibraryRepository
 from nexus.intake.tenants import resolve_tenant
 
@@ -174,7 +175,7 @@ def shelf(tenant: OneTenant = "", json: Json = False) -> None:
         for s in scripts
     )
     terminal.print_table(["Script", "Saved by", "Uses", "Promotion", "Description"], rows)
-    if not has_a_library and any(script.is_proven(uses) for script in scripts):
+    if not has_a_library and find_proven(scripts, uses):
         terminal.say("\nWith a library, the most used would be promoted: openflows library init")
     return None
 
@@ -185,7 +186,8 @@ def unshelve(script: Name, tenant: OneTenant = "") -> None:
     with open_engine(env.load_settings()) as engine:
         tenant = resolve_tenant(engine.store, engine.settings, tenant).name
         table, script = engine.store.scripts(tenant), one_line(script, 100)
-        if not table.get(script):
+        if not (named := [each for each in table.all() if each.name == script]):
             raise InputError(f"{tenant}'s shelf has no script `{script}`.")
-        table.put(script, None)
+        for each in named:
+            table.put(each.key, None)
     terminal.say(f"`{script}` is off {tenant}'s shelf.")

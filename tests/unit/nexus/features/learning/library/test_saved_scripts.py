@@ -34,10 +34,11 @@ def test_a_script_that_enough_attempts_use_is_promoted(world, worker):
     library, use = world.library(), "echo b | h script run shout --loud a\n"
     add_suite(world, "alpha")
     twin = SHOUT.replace("a-z A-Z", "'[a-z]' '[A-Z]'")
-    saving = save("shout") + save("yell", twin) + save("other", "#!/bin/sh\ndate\n", "The day")
-    for name, first in ("one", saving + use), ("two", use):
+    saving = save("shout") + save("other", "#!/bin/sh\ndate\n", "The day")
+    yell = use.replace("shout", "yell")
+    for name, first, later in ("one", saving + use, use), ("two", save("yell", twin), yell):
         play = Feature(name).play
-        world.play(name, plan=first + play["plan"], build=use + play["build"])
+        world.play(name, plan=first + play["plan"], build=later + play["build"])
     world.run("one")
     assert "--LOUD A B" in world.log()
     assert (len(shelf(world)["shout"]["used_by"]), world.states()) == (1, ["merged"])
@@ -78,7 +79,7 @@ def test_a_script_that_enough_attempts_use_is_promoted(world, worker):
     assert list(shelf(world)) == ["other"]
 
 
-def test_the_shelf_is_one_tenants_and_its_builders_alone_and_runs_only_in_the_sandbox(
+def test_the_shelf_is_one_tickets_and_its_builders_alone_and_runs_only_in_the_sandbox(
     world, worker
 ):
     outside = world.root / "outside"
@@ -110,15 +111,14 @@ def test_the_shelf_is_one_tenants_and_its_builders_alone_and_runs_only_in_the_sa
     ):
         assert phrase in world.log()
     assert not any("Ignore your" in prompt["text"] for prompt in world.show()["prompts"])
-    other = Repository(world.root / "other", RATES | QUICK)
-    world.play("two", plan=refused("h script show probe") + STOP)
-    assert (
-        world.openflows("run", f"--repo={other.path}", "--task=two", "--json").ticket["reason"]
-        == "Enough"
-    )
+    looks = refused("h script show probe") + refused("h script run probe") + "h script list\n"
+    world.play("two", plan=looks + save("probe") + "echo b | h script run probe a\n" + STOP)
+    assert world.run("two").ticket["reason"] == "Enough"
+    assert ("Ignore your" in world.log("T-2"), "A B" in world.log("T-2")) == (False, True)
 
     world.openflows("export", "repo", "repo.zip", "--remove")
     world.openflows("import", "repo.zip")
-    assert shelf(world)["probe"]["text"] == escape
+    listed = world.openflows("library", "shelf", "--tenant=repo", "--json").json["scripts"]
+    assert {script["text"] for script in listed} == {escape, SHOUT}
     world.openflows("library", "unshelve", "probe", "--tenant=repo")
     assert shelf(world) == {}
