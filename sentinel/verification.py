@@ -63,6 +63,8 @@ def verify_change(
     if out_of_scope:
         return review.replace(found=tuple(out_of_scope))
 
+    # This fetches the change's LFS objects, so it comes before the scan that reads them.
+    missing = pointers.find_missing_objects(comparison, runner.clones.contents)
     started = time.monotonic()
     leaks = secrets.scan_commits(comparison, runner.clones.settings)
     effort = ReviewRunStats(secret_scan_seconds=time.monotonic() - started)
@@ -76,7 +78,6 @@ def verify_change(
         *assertions.check_assertions(comparison, contract),
     ]
 
-    missing = pointers.find_missing_objects(comparison, runner.clones.contents)
     if missing or pointers.list_moved_submodules(comparison):
         return review.replace(found=(*static, *missing), effort=effort)  # no run would be whole
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from harness.base.record import digest
 from harness.base.settings import Settings
 from harness.base.text import one_line
+from harness.git.lfs import LfsStore, parse_pointer
 from harness.git.mirror import GitMirror
 from harness.languages.catalog import split_code_and_tests
 from harness.languages.path_kinds import PathClassifier
@@ -15,6 +16,7 @@ from harness.secrets import scanner
 from harness.secrets.scanner import ScannedFile, SecretMatch, SecretScanError, SecretScanner
 
 MAX_FILE_BYTES = 100 << 20  # GitHub takes none larger
+_MAX_LFS_BYTES = 256 << 20
 _TOO_LARGE = f"the limit is {MAX_FILE_BYTES >> 20} MiB for a file, and 256 MiB for a change"
 _SUBMODULE = "160000"
 # Tests and docs are full of made-up ones of these kinds. A private key or a provider's token is
@@ -91,7 +93,7 @@ class LeakFinder:
             )
             files += [(path, commit, blob) for path, blob in changes.items() if blob]
             touched.update(changes)
-        contents = self._mirror.read_blobs([blob for *_, blob in files], MAX_FILE_BYTES)
+        contents = self._read([blob for *_, blob in files])
         versions = [
             SecretScanInput(path, contents.get(blob), commit, blob, kinds.classify(path) != "code")
             for path, commit, blob in files
@@ -100,6 +102,22 @@ class LeakFinder:
 
     def scan_texts(self, texts: Sequence[SecretScanInput]) -> list[SecretLeak]:
         return self._drop_published(self._scan(texts), set())
+
+    def _read(self, blobs: Sequence[str]) -> dict[str, bytes]:
+        """Read files, with the content of a Git LFS object in place of its pointer.
+
+        All that a ticket uploads is on this host and within the limits. A person pushed any other.
+        """
+        contents = self._mirror.read_blobs(blobs, MAX_FILE_BYTES)
+        store, room = LfsStore(self._mirror), _MAX_LFS_BYTES
+        pointers = {
+            blob: found for blob, text in contents.items() if (found := parse_pointer(text))
+        }
+        for blob, pointer in sorted(pointers.items(), key=lambda each: each[1].size):
+            if pointer.size <= min(room, MAX_FILE_BYTES) and store.has(pointer):
+                contents[blob] = store.get_path(pointer.oid).read_bytes()
+                room -= pointer.size
+        return contents
 
     def _list_messages(self, head: str) -> Iterator[tuple[str, bytes]]:
         """Yield each new commit, newest first, with its author, committer and message."""
@@ -155,7 +173,7 @@ class LeakFinder:
 
     def _find_fingerprints(self, files: set[tuple[str, str]]) -> set[str]:
         """Fingerprint the secrets in these files. If the scan fails, nothing counts as public."""
-        contents = self._mirror.read_blobs([blob for _, blob in files], MAX_FILE_BYTES)
+        contents = self._read([blob for _, blob in files])
         sources = (SecretScanInput(path, contents.get(blob), blob=blob) for path, blob in files)
         with suppress(SecretScanError):
             matches = self._scanner.scan([source.file for source in sources])

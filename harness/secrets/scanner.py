@@ -1,12 +1,17 @@
 """Runs the Kingfisher secret scanner on files, behind a prefilter and a cache of results."""
 
+import bz2
+import gzip
+import io
 import json
+import lzma
 import re
 import resource
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Collection, Mapping
+import zlib
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from importlib import metadata, resources
 from pathlib import Path
@@ -35,7 +40,7 @@ _CANDIDATE = re.compile(f"{_ENCODED}|{_TOKEN}|{_KEYWORDS}".encode(), re.IGNORECA
 
 SCAN_SECONDS = 120
 MAX_MEMORY_BYTES = 4 << 30
-MAX_UNPACKED_BYTES = 1 << 30  # of one file in an archive
+MAX_UNPACKED_BYTES = 1 << 30  # of one file in an archive, and of all compressed files together
 _CACHE_SECONDS = 14 * 24 * 3600
 _OPTIONS = (
     *("--no-validate", "--no-update-check"),  # either would reach the network
@@ -43,6 +48,12 @@ _OPTIONS = (
     "--no-limits",  # its own would skip content in silence, where ours end the scan
     *("--no-dedup", "--git-history=none", "--jobs=2", "--format=jsonl", "--quiet"),
 )
+# The scanner knows these only by a file's name, and reads only the first of several members.
+_COMPRESSIONS: dict[bytes, Callable[[io.BytesIO], io.BufferedIOBase]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
 _FOUND = 200  # its exit status
 _CANARY = b"hf_" + b"QmZxKvTrWpLsNdGhJcYbEuAoIfXzRtVnMk"  # made up
 
@@ -80,7 +91,9 @@ class SecretScanner:
         try:
             version = metadata.version("kingfisher-bin")
             keys = {
-                file: digest(repr((version, _OPTIONS, file.name, digest(file.content))))
+                file: digest(
+                    repr((version, _OPTIONS, *_COMPRESSIONS, file.name, digest(file.content)))
+                )
                 for file in candidates
             }
             results = {key: self._load_cached(key) for key in keys.values()}
@@ -102,8 +115,10 @@ class SecretScanner:
 
     def _scan_uncached(self, files: Mapping[str, ScannedFile]) -> dict[str, list[SecretMatch]]:
         with tempfile.TemporaryDirectory(prefix="scan-", dir=self._folder) as scratch:
+            room = MAX_UNPACKED_BYTES
             for key, file in {**files, "canary": ScannedFile("canary", _CANARY)}.items():
                 _write(Path(scratch, "files", key), file)
+                room -= _decompress(Path(scratch, "files", key), file.content, room)
             report = self._run(Path(scratch))
         found: dict[str, dict[SecretMatch, None]] = {key: {} for key in (*files, "canary")}
         for record in map(json.loads, report.splitlines()):
@@ -163,6 +178,29 @@ def _write(folder: Path, file: ScannedFile) -> None:
     (folder / "content").write_bytes(file.content)
     if file.name:
         (folder / "named" / file.name).hardlink_to(folder / "content")
+
+
+def _decompress(folder: Path, content: bytes, room: int) -> int:
+    """If it is compressed, write as much as can be read out of it, and return that size."""
+    opener = next((o for magic, o in _COMPRESSIONS.items() if content.startswith(magic)), None)
+    if opener is None:
+        return 0
+    with opener(io.BytesIO(content)) as packed, (folder / "content!unpacked").open("wb") as file:
+        while chunk := _read_chunk(packed):
+            if file.tell() + len(chunk) > room:
+                raise SecretScanError(
+                    f"its compressed files hold over {MAX_UNPACKED_BYTES >> 20} MiB"
+                )
+            file.write(chunk)
+        return file.tell()
+
+
+def _read_chunk(packed: io.BufferedIOBase) -> bytes:
+    """Damage ends the content, as it would for anyone who unpacked it."""
+    try:
+        return packed.read1(1 << 20)
+    except (OSError, EOFError, zlib.error, lzma.LZMAError):
+        return b""
 
 
 def _parse_match(record: Mapping[str, Any]) -> SecretMatch:

@@ -1,8 +1,10 @@
+import hashlib
 import textwrap
 
 import pytest
 
 from harness.config.repo_config import RepoConfig
+from harness.git.lfs import LfsPointer, LfsStore
 from harness.hosts.local import LocalCodeHost
 from harness.languages.path_kinds import PathClassifier
 from harness.secrets import leaks, scanner
@@ -126,3 +128,16 @@ def test_a_failed_scan_needs_a_person_afresh_for_each_content(branch_from, monke
     assert "not scanned" in str(first)
     assert first.fingerprint == again.fingerprint != later.fingerprint
     assert find_secret_texts(branch.settings, [token(), "Plain words"]) == {token()}
+
+
+def test_a_file_in_git_lfs_is_scanned_by_its_content(branch_from):
+    content = f"name,key\nshop,{token()}\n".encode()
+    pointer = LfsPointer(hashlib.sha256(content).hexdigest(), len(content))
+    branch = branch_from({})
+    text = "version https://git-lfs.github.com/spec/v1\noid sha256:{}\nsize {}\n".format(*pointer)
+    branch.commit({"accounts.csv": text})
+    assert branch.places() == []
+
+    LfsStore(branch.host.mirror).add(pointer, [content])
+
+    assert [(leak.source.name, leak.line) for leak in branch.leaks()] == [("accounts.csv", 2)]

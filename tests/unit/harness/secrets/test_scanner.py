@@ -1,6 +1,8 @@
 import base64
+import bz2
 import gzip
 import io
+import lzma
 import random
 import zipfile
 
@@ -44,6 +46,12 @@ def test_a_secret_is_found_whatever_the_files_name_size_or_encoding(settings):
         "core": noise + b"\n" + line + noise,
         "encoded.txt": base64.b64encode(line),
         "debug.log.gz": gzip.compress(line * 9),
+        "dump": gzip.compress(line * 9),
+        "rotated.log.gz": gzip.compress(b"a line\n") + gzip.compress(line * 9),
+        "cut-short.gz": gzip.compress(line * 9)[:-4],
+        "dump.2": bz2.compress(line * 9),
+        "dump.3": lzma.compress(line * 9),
+        "bundle": zipped("c.txt", LINE * 9),
         "nested.zip": nested,
     }
 
@@ -112,5 +120,9 @@ def test_an_archive_that_unpacks_past_the_limit_fails_the_scan(settings, monkeyp
     archive = gzip.compress(b" " * (20 << 20) + LINE.encode())
 
     assert SecretScanner(settings).scan([FILE])[FILE]
-    with pytest.raises(SecretScanError):
-        SecretScanner(settings).scan([ScannedFile("vast.gz", archive)])
+    for vast in (
+        ScannedFile("vast.gz", archive),
+        ScannedFile("vast.zip", zipped("a", b" " * (20 << 20))),
+    ):
+        with pytest.raises(SecretScanError):
+            SecretScanner(settings).scan([vast])
