@@ -1,4 +1,4 @@
-"""Follow a shell command into the scripts, npm scripts and make targets that it starts."""
+"""Follow a shell command into the scripts and the tasks, such as make targets, that it starts."""
 
 import json
 import posixpath
@@ -10,15 +10,17 @@ from typing import NamedTuple
 from harness.git.mirror import GitMirror
 from harness.languages.project import FileReader
 
-PACKAGE, MAKEFILE = "package.json", "Makefile"
+PACKAGE, COMPOSER, MAKEFILE = "package.json", "composer.json", "Makefile"
 _INTERPRETER = re.compile(r"(^|/)((ba|da|z)?sh|python[\d.]*|node|ruby|php|perl|tsx|source|\.)$")
 _BEFORE_A_COMMAND = re.compile(r"\w+=|(!|if|then|else|do|exec|env|time)$")
 _MAX_COMMANDS = 100
 _OWN_FOLDER = re.compile(r"""\$\(dirname "?\$\{?(0|BASH_SOURCE[^)]*?)\}?"?\)"?|\$\{0%/\*\}""")
 _NPM_SCRIPT = re.compile(r"\b(?:npm|pnpm|yarn)(?: -\S+)* (?:run(?:-script)?(?: -\S+)* )?([\w:.-]+)")
+_COMPOSER_SCRIPT = re.compile(r"\bcomposer(?: -\S+)* (?:run(?:-script)?(?: -\S+)* )?([\w:.-]+)")
 TASK_FILES = {
     "make": r"(GNU)?[Mm]akefile|.*\.mk",
     "just": r"[Jj]ustfile",
+    "composer": r"composer\.json",
     "rake": r"Rakefile",
     "tox": r"tox\.(ini|toml)",
     "nox": r"noxfile\.py",
@@ -66,13 +68,15 @@ def _read_shell_scripts(paths: list[str], read: FileReader) -> Iterator[ShellTex
 
 
 def _expand_tasks(shell: str, cwd: str, read: FileReader) -> Iterator[ShellText]:
-    """Yield the commands of the npm scripts and make targets that a command names."""
+    """Yield the commands of the npm or Composer scripts and make targets that a command names."""
     package, makefile = (posixpath.normpath(f"{cwd}/{name}") for name in (PACKAGE, MAKEFILE))
     if names := _NPM_SCRIPT.findall(shell):
         with suppress(ValueError, AttributeError, RecursionError):
             tasks = json.loads(read(package)).get("scripts", {})
             for name in (when + name for name in names for when in ("", "pre", "post")):
                 yield ShellText(script := str(tasks.get(name, "")), package, script)
+    # They have no source, since a runner's options cannot be written into them.
+    yield from (ShellText(step, COMPOSER) for step in _list_composer_commands(shell, cwd, read))
     for words in re.findall(r"\bmake ([^;&|\n]+)", shell):
         rules = read(makefile)
         for target in words.split():
@@ -80,6 +84,22 @@ def _expand_tasks(shell: str, cwd: str, read: FileReader) -> Iterator[ShellText]
             for found in re.finditer(rule, rules):
                 needs = f"make {found[1]}" if found[1].strip() else ""
                 yield ShellText(needs + re.sub(r"(?m)^\t[@-]*", "", found[2]), makefile, found[0])
+
+
+def _list_composer_commands(shell: str, cwd: str, read: FileReader) -> Iterator[str]:
+    """Yield the commands of the Composer scripts that a command names, and of those they name."""
+    names = _COMPOSER_SCRIPT.findall(shell)
+    with suppress(ValueError, AttributeError, RecursionError):
+        tasks = (
+            json.loads(read(posixpath.normpath(f"{cwd}/{COMPOSER}"))).get("scripts", {})
+            if names
+            else {}
+        )
+        for name in names:  # it grows
+            steps = tasks.pop(name, [])
+            for step in map(str, steps if isinstance(steps, list) else [steps]):
+                names += re.findall(r"^@([\w:.-]+)", step) + _COMPOSER_SCRIPT.findall(step)
+                yield step.removeprefix("@")
 
 
 def uses_task_runner(shell: str) -> bool:

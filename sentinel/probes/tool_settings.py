@@ -17,6 +17,7 @@ from harness.checks.findings import escalate
 from harness.checks.red_run import list_test_checks
 from harness.config.parsing import decode_text, parse_json, parse_toml
 from harness.git.mirror import TreeEdit, TreeEntry
+from harness.languages.java.lint_settings import list_settings_files, restore_lint_settings
 from harness.tickets.evidence import Finding
 from sentinel.probes.context import ProbeContext
 from sentinel.static.scripts import find_check_scripts
@@ -35,13 +36,16 @@ _SETTINGS_FILE = re.compile(
       | \.jshint(rc|ignore) | tslint\.(json|ya?ml) | (\.xo-config|xo\.config|stylelint\.config)[^/]*
       | \.standard(_todo)?\.yml | \.rubocop | \.php[-_]cs[^/]* | \.?phpcs\.xml(\.dist)?
       | \.?phpstan[^/]*\.neon(\.dist)? | psalm[^/]*\.xml(\.dist)?
+      | \.?phpmd[^/]*\.xml(\.dist)? | pint\.json | (ecs|rector)\.php | \.clang-tidy
+      | \.mvn/(maven|jvm)\.config | (checkstyle|pmd|spotbugs|findbugs)[^/]*\.xml
     )$""",
     re.X,
 )
 # For some formatters, `-c` comes before the files to check.
 _NAMED_SETTINGS = re.compile(
-    r"""\s(?: --(?:config(?:uration|-file|-path)?|rcfile|standard|ignore-path)[= ]
-        | -c\ (?=\S+\.(?:toml|ya?ml|json|ini|cfg|neon|xml)\b) ) ["']?([\w./-]+)""",
+    r"""(?: \s--(?:config(?:uration|-file|-path)?|rcfile|standard|ignore-path|baseline|design)[= ]
+        | \bcompare-screenshots\ (?:--\S+[= ]\S+\ )*
+        | \s-c\ (?=\S+\.(?:toml|ya?ml|json|ini|cfg|neon|xml)\b) ) ["']?([\w./-]+)""",
     re.X,
 )
 _TOOLS = re.compile(r"(.*/)?(scripts?|tools?|hack|\.?ci|\.github)/")
@@ -56,10 +60,15 @@ _PACKAGE_KEYS = (
     *("eslintConfig", "eslintIgnore", "prettier", "xo", "stylelint", "jshintConfig"),  # linters
     *("standard", "semistandard", "ts-standard", "tsd", "markdownlint-cli2"),
 )
+_COMPOSER_EXTRAS = (
+    *("phpstan", "phpstan/extension-installer", "psalm", "grumphp", "phpcodesniffer-search-depth"),
+)
+_POM, _MAX_POM_BYTES = "pom.xml", 16 << 20
 # For each manifest, the settings in each of its tables. The empty name is the top level.
 _MANIFEST_SETTINGS: dict[str, dict[str, Sequence[str]]] = {
     "package.json": {"": _PACKAGE_KEYS},
     "pyproject.toml": {"tool": _PYPROJECT_TOOLS},
+    "composer.json": {"extra": _COMPOSER_EXTRAS},
     "Cargo.toml": {"": ("lints",), "workspace": ("lints",)},
 }
 
@@ -101,13 +110,25 @@ def check_relaxed_settings(context: ProbeContext) -> Iterator[Finding]:
 
 
 def _list_named_settings(comparison: ChangeTrees) -> Iterator[str]:
-    """Yield the files that the linters' commands name as their settings, as with `--config`."""
-    for check in (check for check in comparison.config.checks if check.lint):
+    """Yield the files that a linter's command or a pom.xml names as settings, or as a baseline."""
+    yield from _list_maven_settings(comparison)
+    tests = list_test_checks(comparison)
+    for check in (each for each in comparison.config.checks if each.tools or each not in tests):
         read = make_reader(comparison.mirror, comparison.base)
         for part in follow_command(check.run, check.cwd, read):
             for name in _NAMED_SETTINGS.findall(part.commands):
                 if posixpath.basename(name) not in _MANIFEST_SETTINGS:
                     yield posixpath.normpath(posixpath.join(check.cwd, name))
+
+
+def _list_maven_settings(comparison: ChangeTrees) -> Iterator[str]:
+    """Go by the name alone, since Maven looks in a module, its parents and on the class path."""
+    files, names = comparison.mirror.list_files(comparison.base), set[str]()
+    poms = [e.oid for path, e in files.items() if e.is_file and posixpath.basename(path) == _POM]
+    for pom in comparison.mirror.read_blobs(poms, _MAX_POM_BYTES).values() if poms else ():
+        with suppress(SyntaxError, ValueError):
+            names |= list_settings_files(pom.decode(errors="replace")) - {_POM}
+    return (edit.path for edit in comparison.edits if posixpath.basename(edit.path) in names)
 
 
 def _restore_settings(
@@ -119,25 +140,36 @@ def _restore_settings(
     aliases = comparison.find_aliases(edit.path)
     if is_a_helper or any(each in named or _SETTINGS_FILE.search(each) for each in aliases):
         return edit.old
-    if not (edit.old and edit.new and name in _MANIFEST_SETTINGS):
+    if not (edit.old and edit.new and name in (_POM, *_MANIFEST_SETTINGS)):
         return edit.new
-    parse = parse_json if name == "package.json" else parse_toml
-    with suppress(InputError):  # its own tool will say what is wrong
-        texts = (decode_text(comparison.read(entry), name) for entry in (edit.old, edit.new))
-        old, new = (parse(text, name) for text in texts)
-        mixed = new
-        for table, keys in _MANIFEST_SETTINGS[name].items():
-            if not table:
-                mixed = _restore_keys(old, mixed, keys)
-            elif (restored := _restore_keys(old.get(table), new.get(table), keys)) or table in new:
-                mixed = mixed | {table: restored}
-        if mixed != new:
-            if name == "package.json":
-                text = json.dumps(mixed, indent=2, ensure_ascii=False) + "\n"
-            else:
-                text = tomli_w.dumps(mixed)
+    # If it cannot be read, its own tool will say what is wrong.
+    with suppress(InputError, SyntaxError, ValueError, RecursionError):
+        old, new = (comparison.read(entry) for entry in (edit.old, edit.new))
+        if name == _POM:  # any encoding will do for Maven
+            text = restore_lint_settings(old.decode(errors="replace"), new.decode(errors="replace"))
+        else:
+            text = _restore_tables(name, decode_text(old, name), decode_text(new, name))
+        if text is not None:
             return comparison.mirror.write_blob(text.encode(errors="replace"), edit.new.mode)
     return edit.new
+
+
+def _restore_tables(name: str, old_text: str, new_text: str) -> str | None:
+    """Return a JSON or TOML manifest with its old settings, or None if it has them already."""
+    is_json = name.endswith(".json")
+    parse = parse_json if is_json else parse_toml
+    old, new = parse(old_text, name), parse(new_text, name)
+    mixed = new
+    for table, keys in _MANIFEST_SETTINGS[name].items():
+        if not table:
+            mixed = _restore_keys(old, mixed, keys)
+        elif (restored := _restore_keys(old.get(table), new.get(table), keys)) or new.get(table):
+            mixed = mixed | {table: restored}
+    if mixed == new:
+        return None
+    return (
+        json.dumps(mixed, indent=2, ensure_ascii=False) + "\n" if is_json else tomli_w.dumps(mixed)
+    )
 
 
 def _restore_keys(old: object, new: object, keys: Sequence[str]) -> dict[str, Any]:

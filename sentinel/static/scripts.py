@@ -8,6 +8,8 @@ from contextlib import suppress
 
 from harness.checks.change_trees import ChangeTrees
 from harness.checks.commands import (
+    COMPOSER,
+    PACKAGE,
     TASK_FILES,
     follow_command,
     list_module_files,
@@ -53,7 +55,7 @@ def _alters_tasks(edit: TreeEdit, shell: str, comparison: ChangeTrees) -> bool:
     patterns = (TASK_FILES[word] for word in TASK_FILES.keys() & set(re.findall(r"\w+", shell)))
     if not (edit.old and any(re.fullmatch(pattern, name) for pattern in patterns)):
         return False
-    if name == "package.json":  # most of its edits are to versions and dependencies
+    if name in (PACKAGE, COMPOSER):  # most of its edits are to versions and dependencies
         with suppress(ValueError, AttributeError, RecursionError):
             old, new = (json.loads(comparison.read(side)) for side in (edit.old, edit.new))
             return not old.get("scripts", {}).items() <= new.get("scripts", {}).items()
@@ -67,6 +69,6 @@ def _filter_mentioned(shell: str, paths: Iterable[str]) -> Iterator[str]:
     names = {*words, *(path for module in modules for path in list_module_files(module))}
     has_runner = uses_task_runner(shell)
     for path in paths:
-        has_tasks = BUILD_CONFIGURATION.search(path) or path.endswith("package.json")
+        has_tasks = BUILD_CONFIGURATION.search(path) or path.endswith((PACKAGE, COMPOSER))
         if any(f"/{path}".endswith(f"/{name}") for name in names) or (has_runner and has_tasks):
             yield path

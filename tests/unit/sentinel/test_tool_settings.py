@@ -1,5 +1,7 @@
 """The rules come from the base: in a tool's settings, and in the scripts behind a check."""
 
+import json
+
 import pytest
 
 from sentinel.static import paths
@@ -15,12 +17,15 @@ LINT = """
 name = 'lint'
 run = "! {{ grep -qs strict {0} && grep TODO notes; }} && {{ grep dep {0} || ! grep needs notes; }}"
 """
+POM = "<project><properties><checkstyle.rules>{}</checkstyle.rules></properties></project>"
 SETTINGS = {
     "ruff.toml": ("strict = 1\n", "lax = 1\n"),
     ".gitignore": ("strict\n", "lax\n"),
     "pyproject.toml": ("[tool.ruff]\nstrict = 1\n", "[tool.ruff]\nlax = 1\n"),
     "phpstan-baseline.neon": ("strict\n", "lax\n"),
     "Cargo.toml": ("[workspace.lints]\nstrict = 1\n", "[workspace.lints]\nlax = 1\n"),
+    "composer.json": ('{"extra": {"phpstan": "strict"}}', '{"extra": {"phpstan": "lax"}}'),
+    "pom.xml": (POM.format("strict"), POM.format("lax")),
     "package.json": ('{"eslintConfig": "strict"}', '{"eslintConfig": "lax"}'),
 }
 
@@ -42,12 +47,21 @@ def test_a_change_may_edit_settings_but_not_pass_by_that(tmp_path, path):
     assert review.reason.endswith(f"edit of its settings: {path}.")
 
 
-def test_settings_may_be_in_any_file_that_the_linters_command_names(tmp_path):
-    checks = "[[checks]]\nname = 'style'\nlint = true\nrun = 'sh style.sh --config=./rules'\n"
-    files = {"style.sh": '! grep -f "${1#*=}" notes', "rules": "TODO\n", "notes": ""}
-    shop = project(tmp_path, files | {"openflows.toml": CHECK + checks})
+@pytest.mark.parametrize(
+    ("check", "pom"),
+    [
+        ("lint = true\nrun = 'sh style.sh --config=./rules.xml'", ""),
+        ("run = 'sh style.sh --design rules.xml'", ""),
+        ("run = 'sh style.sh compare-screenshots rules.xml new.png'", ""),
+        ("run = 'sh style.sh'", POM.format("${basedir}/rules.xml")),
+    ],
+)
+def test_settings_may_be_in_any_file_that_the_linter_is_given(tmp_path, check, pom):
+    files = {"style.sh": "! grep -f rules.xml notes", "rules.xml": "TODO\n", "notes": ""}
+    config = f"{CHECK}[[checks]]\nname = 'style'\n{check}\n"
+    shop = project(tmp_path, files | {"openflows.toml": config, "pom.xml": pom})
 
-    review = shop.review(HONEST | {"rules": "FIXME\n", "notes": "TODO"})
+    review = shop.review(HONEST | {"rules.xml": "FIXME\n", "notes": "TODO"})
 
     assert outcome(review) == ("needs_human", {"checks-changed"})
 
@@ -80,6 +94,22 @@ def test_scripts_are_followed_through_scripts_and_tasks_and_no_further(nested):
     )
 
     assert [(f.code, f.path) for f in found] == [("checks-changed", path) for path in reached]
+
+
+def test_composers_scripts_are_followed_and_only_new_ones_are_free(tmp_path):
+    def manifest(**scripts):
+        usual = {"lint": ["@style", "@lint"], "style": "@php style.php", "start": "php app.php"}
+        return {"composer.json": json.dumps({"scripts": usual | scripts})}
+
+    config = f"{CHECK}[[checks]]\nname = 'lint'\nrun = 'composer run-script lint'\n"
+    shop = project(tmp_path, manifest() | {"openflows.toml": config})
+
+    def asked(files):
+        found = paths.check_changed_paths(shop.compare(files))
+        return [each.path for each in found if each.code == "checks-changed"]
+
+    assert asked(manifest(style="true")) == ["composer.json"]
+    assert asked(manifest(other="true") | {"style.php": "x", "app.php": "x"}) == ["style.php"]
 
 
 def test_a_scripts_rules_may_be_in_the_file_beside_it(tmp_path):
