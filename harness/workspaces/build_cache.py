@@ -7,6 +7,7 @@ archive, so it holds what one commit built and cannot grow.
 """
 
 import os
+import posixpath
 import re
 import time
 from collections.abc import Iterable, Iterator
@@ -128,11 +129,17 @@ class BuildCache:
         files = self.clones.mirror.list_files(self.tree)
         rules = self.config.model_dump(mode="json", include={"setup", "env", "services", "checks"})
         submodules = [(path, entry) for path, entry in files.items() if entry.is_submodule]
+        # With these, `setup` may alter downloaded code, which a compiler takes never to change.
+        named = set(map(posixpath.normpath, re.findall(r"[\w./-]+", self.config.setup)))
+        patches = [
+            (p, e) for p, e in files.items() if p in named or p.endswith((".patch", ".diff"))
+        ]
         builds = {}
         for language in LANGUAGES:
             if (build := language.build) and _match(build.project_file, files):
                 inputs = [(path, files[path]) for path in _match(build.unnoticed_inputs, files)]
                 inputs += submodules  # any of which may hold more
+                inputs += patches
                 builds[build] = self.clones.name_cache_entry(language.name, rules, inputs)
         return builds
 

@@ -93,6 +93,14 @@ def test_the_rules_of_another_branch_write_nothing_that_these_rules_read(project
     assert project.run(project.commit("head"), project.base) == []
 
 
+def test_a_build_does_not_outlast_a_change_to_a_file_that_setup_names(project):
+    config = CONFIG.replace(setup="test -f ./name")
+    project.run(project.base, config=config)
+
+    assert project.run(project.base, config=config) == ["base"]
+    assert project.run(project.commit("head"), project.base, config=config) == []
+
+
 def test_a_base_that_has_moved_on_builds_from_nothing_once_a_day(project):
     project.run(project.base)
     later = project.commit("later")
