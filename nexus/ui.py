@@ -62,6 +62,11 @@ class TicketPresenter:
         return self.ticket.flow == "change"
 
     @property
+    def is_preapproved(self) -> bool:
+        """Whether a person's approval already stands for what its own tickets will build."""
+        return False
+
+    @property
     def unblock_command(self) -> str:
         """The command that it needs if it is blocked and a retry would only block it again."""
         return ""

@@ -3,12 +3,14 @@
 from collections.abc import Callable, Mapping
 
 from harness.base.errors import InputError
+from harness.config.registry import Registry
 from harness.runner.engine import Engine
 from harness.tickets.ticket import BLOCKED, NEXUS_ROLE, Ticket
 from nexus.operations import conversation, decisions, pausing
 from nexus.operations.account_holds import lift_ended_holds
 from nexus.operations.line_notes import TAKE_LINE_NOTES
 from nexus.operations.requests import Actor
+from nexus.operations.submit import may_cost_more
 from nexus.protocol.operations import name_agent_of
 from nexus.protocol.requests import DECISIONS, ActionRequest, TicketAction, TicketRequest
 from nexus.protocol.responses import ActionResponse
@@ -82,5 +84,16 @@ def may_take(engine: Engine, actor: Actor, ticket: Ticket, action: TicketAction)
     }
     people |= {engine.store.journal.read(ticket)[0].actor, ticket.paused_by}
     is_own = any(people) and people <= {"", actor.name, name_agent_of(actor.name)}
-    has_more_money = (ticket.budget_usd or 0) > engine.registry.limits.ticket_usd
-    return is_own and not has_more_money and not change_of(ticket).standing_approver
+    return is_own and not _needed_the_decide_scope(engine.registry, ticket)
+
+
+def _needed_the_decide_scope(registry: Registry, ticket: Ticket) -> bool:
+    """Tokens of different scopes can share a name, so the filer's name does not show this."""
+    change, limits = change_of(ticket), registry.limits
+    return (
+        bool(change.standing_approver or change.adopted)
+        or present(ticket).is_preapproved
+        or (ticket.budget_usd or 0) > limits.ticket_usd
+        or (ticket.goal_usd or 0) > limits.goal_usd
+        or (bool(ticket.model) and may_cost_more(registry, ticket.model))
+    )

@@ -2,6 +2,7 @@
 
 from harness.base.errors import InputError
 from harness.checks.base_rules import load_repo_config
+from harness.config.registry import Registry
 from harness.gateway.prices import PriceList
 from harness.hosts.factory import open_host
 from harness.hosts.protocol import CodeHost
@@ -74,11 +75,15 @@ def _require_scope(engine: Engine, actor: Actor, request: SubmitRequest) -> None
     require_scope_for_options(actor, request.merge, request.budget_usd, registry.limits.ticket_usd)
     if request.pr:
         actor.require("decide", "--pr, which pushes to somebody else's branch,")
-    if request.model is not None:
-        agent = registry.agents["forge"]
-        chosen, own = map(RUNTIMES[agent.runtime].resolve_model, (request.model, agent.model))
-        if chosen != own and not PriceList(registry.prices).is_cheaper_sibling(chosen, own):
-            actor.require("decide", f"A model that may cost more than {agent.model}")
+    if request.model is not None and may_cost_more(registry, request.model):
+        actor.require("decide", f"A model that may cost more than {registry.agents['forge'].model}")
+
+
+def may_cost_more(registry: Registry, model: str) -> bool:
+    """Whether FORGE may cost more with this model than with its own."""
+    agent = registry.agents["forge"]
+    chosen, own = map(RUNTIMES[agent.runtime].resolve_model, (model, agent.model))
+    return chosen != own and not PriceList(registry.prices).is_cheaper_sibling(chosen, own)
 
 
 def require_scope_for_options(actor: Actor, merges: bool, budget: float | None, cap: float) -> None:

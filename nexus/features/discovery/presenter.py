@@ -39,6 +39,10 @@ class DiscoveryPresenter(TicketPresenter):
         return DiscoveryState.of(self.ticket)
 
     @property
+    def is_preapproved(self) -> bool:
+        return bool(self.state.approves_merges)
+
+    @property
     def unblock_command(self) -> str:
         is_over = self.ticket.state == BLOCKED and self.ticket.reason.endswith(RAISE_BUDGET_COMMAND)
         return RAISE_BUDGET_COMMAND if is_over else ""

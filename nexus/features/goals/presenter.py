@@ -32,6 +32,10 @@ class GoalPresenter(TicketPresenter):
         return GoalState.of(self.ticket)
 
     @property
+    def is_preapproved(self) -> bool:
+        return self.state.merges or self.state.auto or bool(self.state.approver)
+
+    @property
     def pictures(self) -> Collection[str]:
         return self.state.pictures
 
