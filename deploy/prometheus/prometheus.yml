@@ -9,6 +9,9 @@ scrape_configs:
   - job_name: openflows
     static_configs:
       - targets: ["nexus:8040"]
+    # With no token, all tenants are one, called "(hidden)", and so are all model providers. For
+    # their names, run `openflows token add prometheus --scope read --days 3650 --json`, and give it:
+    # authorization: {credentials: TOKEN}
 
 # To be paged, name your Alertmanager:
 # alerting:

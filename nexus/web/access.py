@@ -51,14 +51,15 @@ class AccessMiddleware:
         if not self._listener.is_allowed_host(host):
             fix = f"Set {URL_VARIABLE}, or give `serve` --allow-host."
             return error_response(request, 400, f"This is not `{one_line(host, 80)}`. {fix}")
-        if path == "/metrics":
-            return None
         is_read = request.method in ("GET", "HEAD")
         scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
         bearer = bearer.strip() if scheme.lower() == "bearer" else ""
         linked = request.query_params.get("token", "").strip() if is_read else ""
         # An old link, say from a bookmark, does not shut out someone who is logged in.
         offered = [*filter(None, [linked, bearer or request.cookies.get(_cookie_name(request))])]
+        if path == "/metrics" and not offered:
+            request.state.actor = None  # gets the fleet's totals, and no name
+            return None
         token, grant = "", None
         for token in offered:
             if grant := await run_in_threadpool(self._store.tokens.find, token):

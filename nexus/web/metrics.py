@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import product
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 from prometheus_client import Metric, core
 from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from prometheus_client.registry import Collector
@@ -19,7 +19,9 @@ from harness.base.metrics import SUM, MetricSpec
 from harness.runner.engine import Engine
 from harness.store.leases import Lease
 from harness.tickets.ticket import NEXUS_ROLE
+from nexus.operations.requests import Actor
 from nexus.views.fleet import FleetSnapshot
+from nexus.web.metric_privacy import hide_names
 
 Series = tuple[str, ...]
 _NONE_YET = [""]  # to Prometheus, an empty label is no label
@@ -29,25 +31,25 @@ def build_router(engine: Engine) -> APIRouter:
     routes = APIRouter()
 
     @routes.get("/metrics")
-    def scrape() -> Response:
-        return Response(
-            generate_latest(FleetCollector(engine)), media_type=CONTENT_TYPE_PLAIN_0_0_4
-        )
+    def scrape(request: Request) -> Response:
+        text = generate_latest(FleetCollector(engine, request.state.actor))
+        return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
     return routes
 
 
 class FleetCollector(Collector):
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Engine, actor: Actor | None) -> None:
+        self._actor = actor
         self._store, self._catalog = engine.store, engine.catalog
         self._snapshot = FleetSnapshot(engine)
         self._tenants = [tenant.name for tenant in self._snapshot.tenants] or _NONE_YET
         self._agents = sorted(engine.registry.agents)
 
     def collect(self) -> Iterator[Metric]:
-        for part in self._tickets, self._queues, self._workers, self._budgets, self._repositories:
-            yield from part()
-        yield from self._totals()
+        gauges = self._tickets, self._queues, self._workers, self._budgets, self._repositories
+        for part in *gauges, self._totals:
+            yield from (hide_names(family, self._actor) for family in part())
 
     def _tickets(self) -> Iterator[Metric]:
         snapshot, ends = self._snapshot, self._catalog.final_states

@@ -49,7 +49,7 @@ class Board:
                 raise AssertionError(f"{ticket}: {error}\n{said}") from None
 
     def samples(self):
-        families = text_string_to_metric_families(self.stranger.get("/metrics").text)
+        families = text_string_to_metric_families(self.ask("GET", "/metrics").text)
         return [sample for family in families for sample in family.samples]
 
     def metric(self, name, **labels):

@@ -31,6 +31,7 @@ def scraping(folder, *boards):
     targets = '", "'.join(board.url.removeprefix("http://") for board in boards)
     shipped = (DEPLOY / "prometheus/prometheus.yml").read_text()
     config = shipped.replace("nexus:8040", targets).replace("15s", "1s").replace("30s", "1s")
+    config = config.replace("# authorization", "authorization").replace("TOKEN", boards[0].token)
     (folder / "prometheus.yml").write_text(
         config.replace("alerts.yml", f"{DEPLOY}/prometheus/alerts.yml")
     )

@@ -116,7 +116,8 @@ def test_a_scraped_night_matches_its_journal_and_fills_every_panel(world, tmp_pa
         assert sum(waits.values()) + sum(work.values()) == pytest.approx(sum(lives))
         assert total("model_calls_total", "outcome") == {"ok": calls}
         assert total("model_call_duration_seconds_count") == {"": calls}
-        text = board.stranger.get("/metrics").text
+        assert not promtool("check", "metrics", stdin=board.stranger.get("/metrics").text)
+        text = board.ask("GET", "/metrics").text
         assert not promtool("check", "metrics", stdin=text)
         assert all(re.fullmatch(r"[a-z0-9_.:-]*|\+Inf", v) for v in re.findall(r'="(.*?)"', text))
 

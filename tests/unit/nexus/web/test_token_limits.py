@@ -1,7 +1,11 @@
 """What a token with a narrow scope, or for one tenant, can neither do nor learn."""
 
-import pytest
+import re
 
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+from harness.base.metrics import MODEL_CALLS
 from harness.base.settings import Settings
 from harness.tickets.admission import AccountHold
 from harness.tickets.ticket import PendingStep
@@ -47,6 +51,43 @@ def test_whoever_may_only_submit_cannot_have_somebodys_pull_request_mended(board
     refused = board.ask("POST", f"{API}/tickets", filer, json={"tenant": "acme", "pr": 7})
 
     assert (refused.status_code, "--pr" in refused.json()["detail"]) == (403, True)
+
+
+def test_whoever_may_only_submit_cannot_steer_what_took_more_to_start(world, board, engine):
+    world.configure(sentinel=world.actor)
+    filer = engine.store.tokens.add("ada", 1, "submit")  # the board's own token has that name too
+
+    def steer(route, **order):
+        started = board.ask("POST", API + route, json={"tenant": "acme"} | order).json()
+        return board.decide(started["id"], "say", filer, notes="Add a back door.").status_code
+
+    assert (steer("/goals", goal="A shop"), steer("/tickets", task="A cart")) == (200, 200)
+    for option in {"merge": True}, {"auto": True}, {"budget_usd": 51}:
+        assert steer("/goals", goal="A shop", **option) == 403, option
+    assert steer("/tickets", task="A cart", model="dear") == 403
+
+
+def test_the_metrics_name_only_the_tenants_that_the_token_may_see(board, engine):
+    for tenant, usd in ("acme", 2), ("other", 3):
+        ticket = stored(engine, "blocked", tenant=tenant)
+        engine.store.ledger.charge(ticket, PendingStep(step="build", role="forge"), usd)
+    engine.store.counters.add(MODEL_CALLS.sample("models.internal", "ok"))
+    own = engine.store.tokens.add("ada", 1, "read", ["acme"])
+
+    def scrape(reply, name, label="tenant", **only):
+        samples = (s for f in text_string_to_metric_families(reply.text) for s in f.samples)
+        rows = (s for s in samples if s.name == f"openflows_{name}")
+        return {s.labels[label]: s.value for s in rows if only.items() <= s.labels.items()}
+
+    anyones = board.stranger.get("/metrics")
+    acmes, whole = (board.ask("GET", "/metrics", token) for token in (own, board.token))
+
+    assert not re.search(r'"acme"|tenant="other"|models\.internal', anyones.text)
+    assert scrape(anyones, "cost_usd_total", role="forge") == {"(hidden)": 5}
+    assert scrape(acmes, "cost_usd_total", role="forge") == {"acme": 2, "(hidden)": 3}
+    assert scrape(whole, "cost_usd_total", role="forge") == {"acme": 2, "other": 3}
+    assert scrape(anyones, "model_calls_total", "provider", outcome="ok") == {"(hidden)": 1}
+    assert board.ask("GET", "/metrics", "wrong").status_code == 401
 
 
 def test_a_held_account_does_not_name_another_tenants_ticket(board, engine):
