@@ -38,6 +38,7 @@ _SETTINGS_FILE = re.compile(
       | \.?phpstan[^/]*\.neon(\.dist)? | psalm[^/]*\.xml(\.dist)?
       | \.?phpmd[^/]*\.xml(\.dist)? | pint\.json | (ecs|rector)\.php | \.clang-tidy
       | \.mvn/(maven|jvm)\.config | (checkstyle|pmd|spotbugs|findbugs)[^/]*\.xml
+      | [^/]+\.gradle(\.kts)? | gradle\.properties
     )$""",
     re.X,
 )

@@ -25,6 +25,7 @@ SETTINGS = {
     "phpstan-baseline.neon": ("strict\n", "lax\n"),
     "Cargo.toml": ("[workspace.lints]\nstrict = 1\n", "[workspace.lints]\nlax = 1\n"),
     "composer.json": ('{"extra": {"phpstan": "strict"}}', '{"extra": {"phpstan": "lax"}}'),
+    "build.gradle": ("strict\n", "lax\n"),
     "pom.xml": (POM.format("strict"), POM.format("lax")),
     "package.json": ('{"eslintConfig": "strict"}', '{"eslintConfig": "lax"}'),
 }
