@@ -19,10 +19,8 @@ from nexus.onboarding.gates.workflows import read_workflows
 
 MAX_GATES = 20
 _CALLS = {"npm": "npm run", "tox": "tox -e", "nox": "nox -s"}  # others take just the name
-# Tasks in which known tools are looked for, although their other commands are no gates.
-_MAY_HOLD_GATES = {"test", "check", "checks", "ci", "verify", "validate", "static", "pep8"} | {
-    tool.name for tool in TOOLS
-}
+_GENERAL_TASKS = {"test", "check", "checks", "ci", "verify", "validate", "static", "pep8"}
+_TOOL_NAMES = {tool.name for tool in TOOLS}
 _SHIPS = re.compile(
     r"(?<![\w./-])(publish|deploy|release|upload|push|semantic-release|goreleaser|scp|ssh"
     r"|kubectl|terraform apply)(?![\w/-])|\b(deploy|publish|release|upload)[\w-]*\.\w+\b"
@@ -70,10 +68,16 @@ def _list_task_calls(expander: ScriptExpander) -> list[Script]:
         (name, _CALLS.get(runner, runner))
         for runner in TASK_READERS
         for name in expander.get_tasks(runner)
-        if is_gate_name(name) or {name, name.rpartition("-")[2]} & _MAY_HOLD_GATES
+        if is_gate_name(name) or _may_hold_tools(name)
     ]
     calls.sort(key=lambda pair: bool(re.search("fix|write|(fmt|format)$", pair[0])))
     return [Script(f"{call} {shlex.quote(name)}", "") for name, call in calls]
+
+
+def _may_hold_tools(task: str) -> bool:
+    """Whether known tools are looked for in this task, although its other commands are no gates."""
+    parts = task.split("-")
+    return parts[-1] in _GENERAL_TASKS or bool({task, *parts} & _TOOL_NAMES)
 
 
 def _convert_all(

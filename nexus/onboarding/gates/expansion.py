@@ -17,6 +17,7 @@ from nexus.onboarding.gates.records import RepositoryFiles, Script
 from nexus.onboarding.gates.shell import SimpleCommand, split_commands, unquote
 from nexus.onboarding.gates.tasks import (
     Task,
+    read_composer_scripts,
     read_just_recipes,
     read_make_targets,
     read_npm_scripts,
@@ -25,6 +26,7 @@ from nexus.onboarding.gates.workflows import MAY_FAIL
 
 TASK_READERS: dict[str, Callable[[RepositoryFiles, str], dict[str, Task]]] = {
     "npm": read_npm_scripts,
+    "composer": read_composer_scripts,
     "make": read_make_targets,
     "just": read_just_recipes,
     "tox": read_tox_environments,
@@ -124,8 +126,10 @@ class ScriptExpander:
         program, cwd = command.program, command.cwd
         words = [unquote(word) for word in command.words[1:]]
         operands = [word for word in words if not word.startswith("-")]
+        names = [word for word in operands[:2] if word not in ("run", "run-script")][:1]
+        if program == "composer":
+            return _TaskCall(program, names, cwd)
         if program in _NODE_MANAGERS and not any(map(_IN_OTHER_PACKAGES.fullmatch, words)):
-            names = [word for word in operands[:2] if word not in ("run", "run-script")][:1]
             rest = command.words[words.index(names[0]) + 2 :] if names else ()
             if program == "npm":  # which keeps for itself what comes before `--`
                 rest = rest[rest.index("--") :] if "--" in rest else ()

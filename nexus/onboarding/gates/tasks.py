@@ -1,12 +1,13 @@
-"""The named tasks of package.json, a Makefile and a justfile."""
+"""The named tasks of package.json, composer.json, a Makefile and a justfile."""
 
 import posixpath
 import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from harness.languages.project import get_table, read_manifest
+from harness.languages.project import get_table, list_strings, read_manifest
 from nexus.onboarding.gates.records import RepositoryFiles
+from nexus.onboarding.gates.tools import find_tool
 
 _ASSIGNMENT = re.compile(r"(?m)^(?:export +)?([\w-]+)[ \t]*(\?|:{0,2})=[ \t]*(.*)")
 _MAKE_RULE = re.compile(r"(?m)^([\w./% -]+?) *::?(?![:=])([^\n=]*)\n((?:\t.*\n|#.*\n|[ ]*\n)*)")
@@ -31,6 +32,20 @@ def read_npm_scripts(files: RepositoryFiles, cwd: str) -> dict[str, Task]:
         name: Task(path, tuple(texts[n] for n in (f"pre{name}", name, f"post{name}") if n in texts))
         for name in texts
     }
+
+
+def read_composer_scripts(files: RepositoryFiles, cwd: str) -> dict[str, Task]:
+    path = posixpath.normpath(f"{cwd}/composer.json")
+    scripts = get_table(read_manifest(files.read, path), "scripts")
+    lists = {name: list_strings([each]) or list_strings(each) for name, each in scripts.items()}
+    return {name: Task(path, tuple(map(_from_composer, lists[name]))) for name in lists}
+
+
+def _from_composer(step: str) -> str:
+    """Composer has its packages' programs on the PATH, and `@` starts PHP or another script."""
+    step = re.sub(r"^@(?!php |composer )", "composer ", step).removeprefix("@")
+    known = find_tool(step.split() or [""])
+    return f"vendor/bin/{step}" if known and known[0].origin == "project" else step
 
 
 def read_make_targets(files: RepositoryFiles, cwd: str) -> dict[str, Task]:

@@ -61,6 +61,7 @@ def hooks(*entries, rev="v1.10", repo="https://example.com/hooks", **top):
         {"Makefile": "S ?= src\nlint: a\na:\n\t@echo Hi\n\t$(B)ruff check $(S)\nB = x/"},
         {"justfile": 'src := "src"\nlint *more:\n    @ruff check {{ src }} {{more}}\n'},
         {"tox.ini": "[testenv:lint]\ncommands =\n    ruff check {posargs:src}"},
+        {"tox.ini": "[testenv:ruff-oldest]\ncommands = ruff check src"},
         {"tox.ini": "[testenv:codestyle]\ncommands = ruff check src"},
         {"tox.ini": "[testenv]\ncommands =\n    py: pytest\n    lint: ruff check src"},
         {"tox.toml": "env.qa.commands=[['ruff','check',{replace='posargs',default=['src']}]]"},
@@ -122,6 +123,14 @@ def test_ci_decides_how_a_tool_is_called_and_where():
         ("ruff", "services/api", RUFF),
         ("ruff-2", ".", RUFF),
     ]
+
+
+@pytest.mark.parametrize("call", ["composer all", "composer run-script --no-interaction all"])
+def test_composers_scripts_are_followed_to_its_packages_programs(call):
+    scripts = {"all": ["@sniff", "@php vendor/bin/psalm", "@putenv A=1", ""], "sniff": "phpcs src"}
+    files = workflow("composer install", call) | {"composer.json": json.dumps({"scripts": scripts})}
+
+    assert runs(files) == {"phpcs": "vendor/bin/phpcs src", "psalm": "php vendor/bin/psalm"}
 
 
 def test_a_second_call_of_a_tool_is_named_for_what_it_adds():
