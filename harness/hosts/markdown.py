@@ -5,7 +5,10 @@ from typing import Any
 
 from harness.hosts.address import RepoAddress
 
+MAX_MARKDOWN_CHARACTERS = 128 * 1024  # twice what GitHub takes. Gitea takes any length
+
 _HTML_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
+_MARGIN = re.compile(r"\A[\s>]+")
 _TAG_CHARACTERS = re.compile("[\U000e0000-\U000e007f]")  # a whole alphabet that no screen shows
 _BOX = re.compile(r"(?m)^([ \t>]*(?:[-*+]|\d+[.)])[ \t]+)\[ \](.*)")
 _CLOSING_WORD = r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?[ \t]+"
@@ -19,7 +22,7 @@ def visible_markdown(markdown: str) -> str:
     """Remove what no reader can see: HTML comments, and unused link definitions."""
     from markdown_it import MarkdownIt  # slow to import, and most commands read no issue
 
-    source = visible_text(markdown).replace("\0", "")
+    source = visible_text(_shorten(markdown)).replace("\0", "")
     lines = [f"{line}\n" for line in re.split(r"\r\n?|\n", source)]
     found: dict[str, Any] = {}
     used = set()
@@ -30,10 +33,12 @@ def visible_markdown(markdown: str) -> str:
         for comment in (comment for text in html for comment in _HTML_COMMENT.findall(text)):
             assert token.map is not None
             # The parser has taken quote marks and indentation off each line, and unescaped bars.
-            rows = comment.strip().split("\n")
+            # A row never starts with what may stand between rows, or matching would take for ever.
+            rows = (_MARGIN.sub("", row) for row in comment.strip().split("\n"))
             pieces = (re.escape(row.strip()).replace(r"\|", r"\\?\|") for row in rows)
             start, end = token.map
-            kept = re.sub(r"[\s>]*".join(filter(None, pieces)), "", "".join(lines[start:end]))
+            kept = re.sub(r"[\s>]*+".join(filter(None, pieces)), "", "".join(lines[start:end]))
+            end = end if "-->" in comment else len(lines)  # an open one swallows the page
             lines[start:end] = [kept, *[""] * (end - start - 1)]
     unused = (one for one in found.get("references", {}).values() if one["href"] not in used)
     for start, end in (one["map"] for one in (*unused, *found.get("duplicate_refs", ()))):
@@ -41,11 +46,20 @@ def visible_markdown(markdown: str) -> str:
     return "".join(lines).strip()
 
 
+def _shorten(markdown: str) -> str:
+    """Stop before whatever the cut might bring to light: half a comment, or half a definition."""
+    if len(markdown) <= MAX_MARKDOWN_CHARACTERS:
+        return markdown
+    whole, gap, last = markdown[:MAX_MARKDOWN_CHARACTERS].rpartition("\n\n")
+    return whole + gap + re.split(r"[<\[]", last, maxsplit=1)[0] + "…"
+
+
 def keep_ticks(markdown: str, earlier: str) -> str:
     """Tick the boxes that a person has ticked in `earlier`. One in a code block is only text."""
     from markdown_it import MarkdownIt
 
-    texts = (token.content for token in MarkdownIt().parse(earlier) if token.type == "inline")
+    tokens = MarkdownIt().parse(earlier[:MAX_MARKDOWN_CHARACTERS])
+    texts = (token.content for token in tokens if token.type == "inline")
     ticked = {text[3:].partition("\n")[0].strip() for text in texts if text[:3] in ("[x]", "[X]")}
     return _BOX.sub(lambda m: f"{m[1]}[x]{m[2]}" if m[2].strip() in ticked else m[0], markdown)
 
@@ -71,7 +85,7 @@ def _prose(markdown: str) -> str:
     from markdown_it import MarkdownIt
 
     pieces = []
-    for block in MarkdownIt().enable("table").parse(markdown):
+    for block in MarkdownIt().enable("table").parse(markdown[:MAX_MARKDOWN_CHARACTERS]):
         for part in block.children or ():
             if part.type == "link_open":
                 pieces.append(f"{part.attrs['href']} ")

@@ -4,7 +4,12 @@ import secrets
 
 from harness.base.errors import InputError
 from harness.hosts.api import IssueEvent, NotFoundOnHostError, PullRequestInfo
-from harness.hosts.markdown import find_closed_issues, visible_markdown, visible_text
+from harness.hosts.markdown import (
+    MAX_MARKDOWN_CHARACTERS,
+    find_closed_issues,
+    visible_markdown,
+    visible_text,
+)
 from harness.hosts.remote import RemoteCodeHost
 from harness.runner.engine import Engine
 from harness.tickets.tenant import Tenant
@@ -91,4 +96,8 @@ def find_open_ticket(engine: Engine, tenant: Tenant, number: int) -> Ticket | No
 
 
 def parse_issue(title: str, body: str) -> TaskText:
+    if len(body) > MAX_MARKDOWN_CHARACTERS:  # only its start would be read
+        raise InputError(
+            f"The issue is longer than the limit of {MAX_MARKDOWN_CHARACTERS:,} characters."
+        )
     return parse_task(f"{visible_text(title)}\n{visible_markdown(body)}", "The issue")

@@ -2,8 +2,15 @@
 
 import pytest
 
+from harness.base.errors import InputError
 from harness.hosts.address import RepoAddress
-from harness.hosts.markdown import find_closed_issues, find_linked_issues, visible_markdown
+from harness.hosts.markdown import (
+    MAX_MARKDOWN_CHARACTERS,
+    find_closed_issues,
+    find_linked_issues,
+    visible_markdown,
+)
+from nexus.intake.issues import parse_issue
 
 SHOP = RepoAddress("github", "https://github.com", "acme/shop")
 
@@ -19,6 +26,8 @@ SHOP = RepoAddress("github", "https://github.com", "acme/shop")
         "<div>\n`<!-- HIDDEN -->`\n</div>",
         "> - a <!-- one\n>   HIDDEN --> b",
         "| a | b |\n| - | - |\n| c <!-- \\| HIDDEN --> | d |",
+        "<!--\n" + ">\n" * 60 + "HIDDEN -->",
+        "> <!--\n> > > HIDDEN\n> >\n> -->",
         "[//]: # (HIDDEN)",
         "[a]\n\n[a]: /shown\n[a]: /HIDDEN",
     ],
@@ -56,3 +65,32 @@ def test_what_is_shown_stays(text):
 )
 def test_only_this_repositorys_issues_are_found_and_only_in_prose(text, linked, closed):
     assert (find_linked_issues(text, SHOP), find_closed_issues(text, SHOP)) == (linked, closed)
+
+
+@pytest.mark.parametrize(
+    "hiding", ["a <!-- HIDDEN {} -->", "<!--\n\nHIDDEN {} -->", '[a]: b "HIDDEN {}"']
+)
+def test_a_text_past_the_limit_is_cut_where_nothing_hidden_comes_to_light(hiding):
+    text = "Before.\n\n" + hiding.format("x" * MAX_MARKDOWN_CHARACTERS) + "\n\nAfter #1."
+
+    assert visible_markdown(text).rstrip("\n a…") == "Before."
+    assert find_linked_issues(text, SHOP) == []
+
+
+def test_an_issue_past_the_limit_is_refused_rather_than_built_in_part():
+    body = "<!--" + "x" * (MAX_MARKDOWN_CHARACTERS - 13) + "-->\n\nEnd."
+
+    assert parse_issue("Title", body) == parse_issue("Title", "End.")
+    with pytest.raises(InputError, match="limit of 131,072 characters"):
+        parse_issue("Title", body + ".")
+
+
+@pytest.mark.parametrize(
+    "opening",
+    ["<div>\n<!--\n", "<!--\n" + ">\n" * 60 + "--><!--\n" + ">\n" * 60],
+    ids=["in a tag", "after many quote marks"],
+)
+def test_a_comment_that_a_block_of_html_leaves_open_hides_all_that_follows(opening):
+    shown = visible_markdown(f"Before.\n\n{opening}\nHIDDEN")
+
+    assert shown.removesuffix("<div>").strip() == "Before."
