@@ -130,7 +130,7 @@ class CallForwarder:
                     break
         finally:
             reader.finish()
-            if usage := reader.get_usage(call.model, call.body):
+            if usage := reader.get_usage(call.model, call.body, call.max_tokens):
                 self.most_tokens = max(self.most_tokens, usage.tokens.prompt + usage.tokens.output)
                 self.meter.charge(usage)
         if failure := _find_failure(reader):

@@ -75,8 +75,11 @@ class ReplyReader:
                 self._has_content = True
         self._pending.clear()
 
-    def get_usage(self, model: str, request: bytes) -> CallUsage | None:
-        """None if nothing is billed. A count that is missing or cannot be true is estimated."""
+    def get_usage(self, model: str, request: bytes, max_tokens: int = 0) -> CallUsage | None:
+        """None if nothing is billed. A count that is missing or cannot be true is estimated.
+
+        An estimate of the output stays within `max_tokens`, if the request has set that limit.
+        """
         if not self._is_billed:
             return None
         given = TokenCounts(*map(self._count, TokenCounts._fields))
@@ -85,7 +88,10 @@ class ReplyReader:
             size = len(_PICTURE.sub(_PICTURE_AS_TEXT, request))
             tokens = TokenCounts(size // _BYTES_PER_TOKEN, given.output)
         uncounted = self._uncounted if given.output else self._characters
-        tokens = tokens._replace(output=given.output + uncounted // _BYTES_PER_TOKEN)
+        output = min(
+            given.output + uncounted // _BYTES_PER_TOKEN, max_tokens or _MAX_POSSIBLE_TOKENS
+        )
+        tokens = tokens._replace(output=max(given.output, output))
         return CallUsage(model, self.model or model, tokens, self._terms, tokens != given)
 
     @property
@@ -98,7 +104,7 @@ class ReplyReader:
 
     def _count(self, name: str) -> int:
         value = self._tokens.get(name)
-        return value if isinstance(value, int) and 0 <= value <= _MAX_POSSIBLE_TOKENS else 0
+        return value if type(value) is int and 0 <= value <= _MAX_POSSIBLE_TOKENS else 0
 
     def _read_line(self, line: bytearray) -> None:
         if line.startswith(b"data:"):

@@ -13,6 +13,7 @@ from harness.gateway.failures import build_outage, classify_failure
 from harness.gateway.upstream import KeyCommand, ModelUpstream
 
 READ_TIMEOUT_SECONDS = 600  # a provider that is silent for longer has failed
+MAX_REPLY_BYTES = 128 << 20  # the longest replies, streamed token by token, take far less
 _REPLY_HEADERS = ("content-type", "request-id")
 _MAX_ERROR_BYTES = 64 * 1024
 # Local providers take a placeholder such as `ollama`, which a model may well write.
@@ -34,7 +35,7 @@ class ProviderReply:
         self.is_success = response.is_success
 
     def read_chunks(self) -> Iterator[bytes]:
-        chunks = self._response.iter_bytes()
+        chunks = _limit_size(self._response.iter_bytes())
         for secret in self._secrets:
             chunks = _scrub(chunks, secret)
         return chunks
@@ -115,6 +116,16 @@ def _redact(text: str, secrets: Iterable[str]) -> str:
     for secret in secrets:
         text = text.replace(secret, _SCRUBBED)
     return one_line(text)
+
+
+def _limit_size(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    size = 0
+    for chunk in chunks:
+        if (size := size + len(chunk)) > MAX_REPLY_BYTES:
+            limit = f"the limit of {MAX_REPLY_BYTES >> 20} MiB"
+            said = f"The model provider's reply is larger than {limit}."
+            raise build_outage(said).with_cause("broken_reply")
+        yield chunk
 
 
 def _scrub(chunks: Iterable[bytes], secret: str) -> Iterator[bytes]:

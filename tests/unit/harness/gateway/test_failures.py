@@ -7,6 +7,7 @@ import pytest
 
 from harness.base.errors import NeedsOperatorError
 from harness.base.metrics import MODEL_FAILURES
+from harness.gateway import provider_client
 from harness.gateway.failures import (
     AccountError,
     ContextOverflowError,
@@ -284,3 +285,26 @@ def test_a_cheaper_model_that_the_server_lacks_is_replaced_by_the_roles_own(make
 
     assert (statuses, gateway.last_error) == ([200] * 3, None)
     assert [json.loads(seen.body)["model"] for seen in provider.seen] == [own, cheaper, own, own]
+
+
+@pytest.mark.parametrize(("kind", "body"), [(STREAM, GOOD), ("application/json", WHOLE)])
+def test_a_reply_past_the_limit_is_given_up(gateway, provider, monkeypatch, kind, body):
+    monkeypatch.setattr(provider_client, "MAX_REPLY_BYTES", len(body))
+    answer_in_turn(
+        provider, lambda r: r.reply(200, body, kind), lambda r: r.reply(200, body + b"\n", kind)
+    )
+
+    assert (gateway.call().body, gateway.last_error) == (body, None)
+    assert gateway.call().status == 402
+    assert type(gateway.last_error) is ProviderOutageError
+    assert "larger than the limit" in str(gateway.last_error)
+
+
+def test_a_broken_reply_costs_no_more_than_the_request_allowed(gateway, provider):
+    start = b'{"content": "' + b"x" * 30_000
+    answer_in_turn(provider, lambda r: r.reply(200, start))
+
+    gateway.call(QUESTION | {"max_tokens": 100})
+
+    prompt = len(provider.seen[0].body) // 3
+    assert gateway.meter.next_cost() == dollars(prompt * 3 + 100 * 15)

@@ -351,3 +351,12 @@ def test_once_the_step_is_over_the_gateway_ends_the_turn_without_the_provider(ga
 
     assert (reply.status, json.loads(reply.body)["stop_reason"]) == (200, "end_turn")
     assert (provider.seen, gateway.last_error, gateway.meter.costs.empty()) == ([], None, True)
+
+
+def test_a_count_that_is_true_or_false_is_no_count():
+    reader = ReplyReader(ANTHROPIC, is_streamed=False)
+    usage = {"input_tokens": 100, "output_tokens": 10, "cache_read_input_tokens": True}
+    reader.feed(json.dumps({"usage": usage}).encode())
+    reader.finish()
+
+    assert PRICES.cost(reader.get_usage("claude-opus-5-6", b"")) == dollars(100 * 4 + 10 * 20)
