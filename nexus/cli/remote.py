@@ -12,12 +12,12 @@ from typing import Any
 from urllib.parse import quote, urlsplit
 
 import httpx
-from pydantic import ValidationError
+from pydantic import BaseModel, JsonValue, ValidationError
 
 from harness.base import errors
-from harness.base.http import ExternalHttpService, create_client, is_http_url
+from harness.base.http import ExternalHttpService, create_client, is_http_url, read_within
 from harness.base.scopes import Scope
-from harness.base.text import one_line, printable
+from harness.base.text import clip, one_line, printable
 from nexus.cli import env, terminal
 from nexus.cli.client import NamedRepository, print_tickets, wait_while_saving
 from nexus.cli.main import INTERRUPTED
@@ -35,6 +35,8 @@ from nexus.protocol.operations import (
 from nexus.protocol.requests import DetailsRequest, ProgressRequest, TenantRequest
 from nexus.protocol.responses import ActionResponse, ProgressResponse
 
+MAX_REPLY_BYTES = 128 << 20
+_MAX_DETAIL_CHARACTERS = 20_000
 _TIMEOUT_SECONDS = 600  # a first ticket waits for the server to copy its repository
 _POLL_SECONDS = 0.5
 _OUTAGE_SECONDS = 120  # that a command waits for a server which it is following
@@ -47,6 +49,10 @@ _ERRORS = {
     422: errors.InputError,
     503: errors.UnavailableError,
 }
+
+
+class _Refusal(BaseModel):
+    detail: JsonValue
 
 
 class RemoteBackend(ExternalHttpService):
@@ -78,21 +84,31 @@ class RemoteBackend(ExternalHttpService):
         fields = request.model_dump(mode="json", exclude_defaults=True)
         in_path = {name: _quote_segment(fields.pop(name)) for name in operation.path_fields}
         sent = _encode_query(fields) if operation.method == "GET" else _encode_body(fields)
-        with self._translate_errors():
-            reply = self._http.request(operation.method, operation.path.format(**in_path), **sent)
+        path = operation.path.format(**in_path)
+        with self._translate_errors(), self._http.stream(operation.method, path, **sent) as reply:
+            content = read_within(reply.iter_bytes(), MAX_REPLY_BYTES)
+        if content is None:
+            limit = f"the limit of {MAX_REPLY_BYTES >> 20} MiB"
+            raise errors.NeedsOperatorError(f"The reply of {self.server} is larger than {limit}.")
         try:
             if reply.is_success:
-                return operation.response.model_validate_json(reply.content)
-            detail = str(reply.json()["detail"]).replace(self.token, f"[{self.TOKEN_VARIABLE}]")
-        except (ValidationError, ValueError, LookupError, TypeError):
-            if reply.is_server_error:  # the error page of a proxy
-                raise errors.UnavailableError(
-                    f"{self.server} answers {reply.status_code}."
-                ) from None
-            raise self._unexpected_response() from None
+                return operation.response.model_validate_json(content)
+            detail = str(_Refusal.model_validate_json(content).detail)
+        except ValidationError:
+            raise self._explain_foreign_reply(reply) from None
         if detail == reply.reason_phrase:  # a generic error, so this is not our API
             raise self._unexpected_response()
-        raise _ERRORS.get(reply.status_code, errors.NeedsOperatorError)(detail)
+        said = clip(detail.replace(self.token, f"[{self.TOKEN_VARIABLE}]"), _MAX_DETAIL_CHARACTERS)
+        raise _ERRORS.get(reply.status_code, errors.NeedsOperatorError)(said)
+
+    def _explain_foreign_reply(self, reply: httpx.Response) -> errors.OpenFlowsError:
+        """A proxy in front of the server answers in words of its own."""
+        said = f"{self.server} answers {reply.status_code}."
+        if reply.is_server_error or reply.status_code == 429:
+            return errors.UnavailableError(said)
+        if reply.status_code == 413:
+            return errors.InputError(f"{said} The request is too large for a proxy in front of it.")
+        return self._unexpected_response()
 
     def find_tenant(self, repository: NamedRepository, *, for_new_work: bool) -> str:
         if repository.config:
@@ -182,7 +198,7 @@ def _identify(repo: str) -> str:
         return repo
     for words in ("remote", "get-url", "origin"), ("rev-parse", "--show-toplevel"):
         with suppress(FileNotFoundError):
-            done = subprocess.run(["git", "-C", repo, *words], capture_output=True, text=True)
+            done = subprocess.run(["git", "-C", repo, *words], capture_output=True)
             if done.returncode == 0:
-                return done.stdout.strip()
+                return os.fsdecode(done.stdout).strip()
     return "" if repo == "." else repo

@@ -26,6 +26,8 @@ DECISIONS = ("approve", "reject", "answer", "retry")
 PeriodUnit = Literal["hour", "day"]
 
 TicketId = Annotated[str, Field(description="A ticket, such as T-42.")]
+LogPosition = Annotated[str, Field(pattern=r"^[0-9]{1,18}-[0-9]{1,18}$")]
+SeenVersion = Annotated[str, Field(pattern=r"^T-[0-9]{1,12}:[0-9]{1,9}$")]
 Number = Annotated[int, Field(ge=0, le=2**31)]
 # A number that is no number is refused in plain words, by `check_budget`.
 Dollars = Annotated[float, Field(allow_inf_nan=True)]
@@ -129,7 +131,7 @@ class DiffRequest(TicketRef):
 
 
 class LogRequest(TicketRef):
-    after: Annotated[str, Field(pattern=r"^[0-9]{1,18}-[0-9]{1,18}$")] = "0-0"
+    after: LogPosition = "0-0"
     wait: bool = Field(default=False, description="Wait a moment for more, if its step runs.")
 
 
@@ -147,7 +149,7 @@ class HistoryRequest(Record):
 
 
 class ProgressRequest(Record):
-    seen: tuple[Annotated[str, Field(pattern=r"^T-[0-9]{1,12}:[0-9]{1,9}$")], ...] = Field(
+    seen: tuple[SeenVersion, ...] = Field(
         max_length=MAX_TICKETS_NAMED,
         description="Each ticket to follow, with the `version` that is known, as in `T-42:7`.",
     )

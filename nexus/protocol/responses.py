@@ -5,7 +5,7 @@ from pydantic import ConfigDict, Field
 from harness.base.record import Record
 from harness.tickets.activity import Activity
 from harness.tickets.events import JournalEntry
-from nexus.protocol.requests import ProgressRequest
+from nexus.protocol.requests import LogPosition, ProgressRequest, SeenVersion
 
 
 class Response(Record):
@@ -70,7 +70,7 @@ class AttemptLogChunk(Response):
 class LogResponse(Response):
     id: str
     chunks: list[AttemptLogChunk]
-    after: str = Field(description="Send this to get what follows.")
+    after: LogPosition = Field(description="Send this to get what follows.")
     is_running: bool = Field(description="Whether more may come without a person's doing.")
     is_finished: bool
     activity: Activity | None
@@ -93,7 +93,7 @@ class TenantResponse(Response):
 
 class ProgressResponse(Response):
     entries: list[JournalEntry] = Field(description="The new ones that are worth a line.")
-    seen: list[str] = Field(description="Send this next time. It has the descendants too.")
+    seen: list[SeenVersion] = Field(description="Send this next time. It has the descendants too.")
     is_busy: bool
     tickets: list[TicketSummary] = Field(description="Those that no parent reports on.")
     exit_status: int
