@@ -50,7 +50,11 @@ def save_snapshot(
     stdout, stderr = OutputBuffer(MAX_PACK_BYTES), OutputBuffer()
     stdin = json.dumps(request._asdict()).encode()
     status = _run(clone, "save", stdin=stdin, stdout=stdout, stderr=stderr, watch=watch)
-    if status != 0 or stdout.overflowed:
+    if status is None:
+        raise InputError(f"git did not read the workspace in {_TIMEOUT_SECONDS['save']} seconds.")
+    if stdout.overflowed:
+        raise InputError(f"It is larger than the limit of {MAX_PACK_BYTES >> 20} MiB.")
+    if status != 0:
         raise InputError(f"git cannot read the workspace: {tail(stderr.text, 300)}")
     header, _, pack = stdout.data.partition(b"\n")
     return (_parse(SavedSnapshot, header), pack) if header else None

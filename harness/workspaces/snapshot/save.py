@@ -21,6 +21,7 @@ from .plumbing import MERGE_HEAD, SCRATCH, WORKSPACE, SnapshotManifest, commit_t
 _BLOCK_BYTES = 4096  # the least that a file counts for, which bounds their number
 _LARGE_FILE_BYTES = 1 << 20
 _CROWDED_ENTRIES = 30
+_MAX_DEPTH = 100  # of a folder that is kept in part
 _MAX_SCRATCH_KIB = 256 << 10
 _LFS_OID = re.compile(r"(?m)^oid sha256:([0-9a-f]{64})$")
 # An edited LFS file is saved with its content, which a pointer would leave behind.
@@ -170,7 +171,7 @@ def describe_repository(
     if not request.keeps_commits or not status.head:
         return SnapshotManifest(request.start, "", {}, [], "", "", [], [], [], {}, {}), []
     stashes = git("stash", "list", "--format=%H").split() if refs.pop("refs/stash", "") else []
-    merge_head = MERGE_HEAD.read_text().split()[0] if MERGE_HEAD.exists() else ""
+    merge_head = read_merge_head()
     tips = filter(None, [status.head, *refs.values(), merge_head, *stashes])
     kept = {commit: commit for commit in request.known}
     for tip in tips:
@@ -191,6 +192,12 @@ def describe_repository(
         originals={},
     )
     return manifest, [f"the commits {k[:10]}..{tip[:10]}" for tip, k in kept.items() if k != tip]
+
+
+def read_merge_head() -> str:
+    """The file names no commit if git was killed as it wrote it, or the disk was full."""
+    words = ("rev-parse", "--quiet", "--verify", "MERGE_HEAD^{commit}")
+    return git(*words).strip() if MERGE_HEAD.exists() and succeeds(*words) else ""
 
 
 def find_latest_fitting(tip: str, kept: list[str], request: SaveSnapshotRequest) -> str:
@@ -295,7 +302,7 @@ def select_within_limit(
             if weight <= room:
                 room -= weight
                 kept.extend(entries[name])
-            elif name.endswith("/"):
+            elif name.endswith("/") and name.count("/") <= _MAX_DEPTH:
                 take(entries[name], name)
             else:
                 left_out.append(name)
@@ -308,16 +315,19 @@ def select_within_limit(
 
 
 def write_tree(paths: list[str], folder: Path) -> tuple[str, list[str]]:
-    """Write a tree. Also return the files that git cannot read, or convert the encoding of."""
+    """Write a tree. Also return the files that git cannot read or convert, or will not name."""
     where = (*_NO_LFS, "-C", str(folder), f"--git-dir={Path('.git').absolute()}", "--work-tree=.")
 
-    def add(some: list[str]) -> list[str]:
+    def add(some: list[str]) -> None:
         words = ("update-index", "--add", "--remove", "-z", "--stdin")
-        if not some or succeeds(*where, *words, stdin=plumbing.join_with_nul(some)):
-            return []
-        half = len(some) // 2
-        return add(some[:half]) + add(some[half:]) if half else some
+        is_added = not some or succeeds(*where, *words, stdin=plumbing.join_with_nul(some))
+        if not is_added and (half := len(some) // 2):
+            add(some[:half])
+            add(some[half:])
 
     with plumbing.temporary_index():
-        refused = add(paths)
+        add(paths)
+        # git passes over a name such as `.GIT/a`, and still succeeds.
+        added = set(git("ls-files", "-z").split("\0"))
+        refused = [path for path in paths if path not in added and os.path.lexists(folder / path)]
         return git("write-tree").strip(), refused

@@ -365,3 +365,25 @@ def test_a_damaged_pack_changes_nothing(first, next_one):
     restored = next_one()
 
     assert (restored.told, restored.sh("git status --porcelain")) == (restore.DAMAGED, "")
+
+
+@pytest.mark.parametrize("content", ["", "junk"])
+def test_a_merge_head_that_names_no_commit_loses_no_work(first, next_one, content):
+    first.sh(f"printf '{content}' > .git/MERGE_HEAD; echo new >> a.txt")
+    first.save()
+
+    assert next_one().files() == first.files()
+
+
+def test_a_file_whose_name_git_will_not_take_is_named_as_left_out(first, next_one):
+    first.sh("mkdir .GIT; echo new | tee .GIT/a >> a.txt")
+    first.save()
+
+    assert first.header["left_out"] == [".GIT/a"]
+    assert next_one().files()["a.txt"] == first.files()["a.txt"]
+
+
+def test_a_large_file_in_a_very_deep_folder_is_left_out_like_any_other():
+    sizes = {"d/" * 1500 + "big": LIMIT + 1, "a.txt": 1}
+
+    assert save.select_within_limit(sizes, set(), LIMIT) == (["a.txt"], ["d/" * 101])
