@@ -15,7 +15,7 @@ from harness.languages.runners import SelectedName, TestRunner
 
 _MAX_OPTION_CHARACTERS = 50_000  # Linux refuses an argument of 128 KiB, and quoting adds to it
 _SEVERAL_COMMANDS = re.compile(r"[;&|\n]")
-_NO_COMMAND = re.compile(r"(?m)^\s*(#.*|set -\w+( pipefail)?)$")
+_NO_COMMAND = re.compile(r"(?m)^[ \t]*(#.*|set -\w+( pipefail)?)$")
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,14 @@
 """Merge two versions of a changelog, entry by entry. No line is written that neither side has."""
 
 import re
+from collections import Counter
 from difflib import SequenceMatcher
 from itertools import takewhile
 from typing import NamedTuple
 
 _MAX_COMPARED = 2000  # entries, from a side's first difference to its last
-_BULLET = re.compile(r"\s*([-*+]|\d+[.)])\s")
+_MAX_EQUAL_PAIRS = 50_000  # among those, since the comparison tries each pair again and again
+_BULLET = re.compile(r"\s{0,100}([-*+]|\d+[.)])\s")
 _UNDERLINE = re.compile(r"([-=~^+*])\1{2,}\s*\Z")
 _HEADING = re.compile(r"(#+|=+) |.*\n([-=~^+*])\2\2")
 _PLACEHOLDER = re.compile(r"(?i)[\W_]*((none|nothing|n/a|no( \w+)? changes|tbd)( yet)?[\W_]*)?\Z")
@@ -28,6 +30,8 @@ def merge_changelog(ancestor: str, base: str, change: str) -> str | None:
     for start, end, entries in theirs:
         if (other := edits.get((start, end), entries)) == entries:
             edits[start, end] = entries
+        elif max(len(entries), len(other)) > _MAX_COMPARED:
+            return None
         elif all(map(_PLACEHOLDER.match, old[start:end])):
             edits[start, end] = _join(entries, other)
         else:
@@ -63,6 +67,9 @@ def _list_edits(old: list[str], new: list[str]) -> list[_Edit] | None:
     end = _count_common(old[start:][::-1], new[start:][::-1])
     old, new = old[start : len(old) - end], new[start : len(new) - end]
     if old and new and max(len(old), len(new)) > _MAX_COMPARED:
+        return None
+    counts = Counter(new)
+    if sum(counts[entry] for entry in old if not entry.isspace()) > _MAX_EQUAL_PAIRS:
         return None
     # A blank line matches only beside an entry that does.
     steps = SequenceMatcher(str.isspace, old, new, autojunk=False).get_opcodes()

@@ -195,6 +195,7 @@ def _parse(text: str) -> object:
         return json.loads(text)  # first, since YAML allows no tabs
     import yaml  # slow to import, and seldom needed
 
-    with suppress(yaml.YAMLError, ValueError, RecursionError):
+    # A value that does not fit its tag, as in `!!bool x`, raises one of Python's own errors.
+    with suppress(yaml.YAMLError, ValueError, LookupError, AttributeError, RecursionError):
         return yaml.safe_load(text.replace("\t", " "))
     return None

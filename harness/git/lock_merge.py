@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 _MAX_DEPTH = 32
-_TABLE = re.compile(r"\[\[?[\w-]+(\.)?.*\]\s*\Z")
+_TABLE = re.compile(r"\[\[?[\w-]++(\.)?.*\]\s*\Z")
 # What a line is about, without its version: `"left-pad@^1":`, `{ name = "rich" },`, `rack (2.2)`.
 _NAME = re.compile(r"""[\s"'{/-]*(?:name = ")?(@?(?:/@|[^\s"'@=:<>~!(\[,;#])+)""")
 _CHECKSUM = re.compile(r"\S+ v\S+(?= h1:)")  # go.sum lists several versions of a module

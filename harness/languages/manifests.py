@@ -37,6 +37,12 @@ class Manifest:
     settings: Mapping[KeyPath, str] = field(default_factory=dict)
     registrations: Collection[str] = ()  # that make tests run, so they may come but not go
 
+    def __post_init__(self) -> None:
+        """A reader passes on what the file has, which may be a number or a list."""
+        named = ((d.name, d.version, d.source, d.group, *d.checksums) for d in self.dependencies)
+        if not all(isinstance(text, str) for row in (*named, *self.needs) for text in row):
+            raise TypeError("A package's name, version or source is not text.")
+
 
 class ManifestFormat(NamedTuple):
     path: str  # a regular expression for the end of a path

@@ -54,7 +54,7 @@ def _read_entry(entry: Element) -> Iterator[TestResult]:
             "CTest cut the output of a test. Raise `--test-output-size-passed` and "
             "`--test-output-size-failed`"
         )
-    yield from (case.replace(name=f"{name} > {case.name}") for case in cases)
+    yield from (case.replace(name=f"{name[:400]} > {case.name}") for case in cases)
     if outcome == "failed" and all(case.outcome != "failed" for case in cases):
         yield make_load_error("", f"{name} > (program)", why)
 

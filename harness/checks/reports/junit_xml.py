@@ -5,8 +5,8 @@ from collections import Counter
 from xml.etree.ElementTree import Element, ParseError
 
 from defusedxml import DefusedXmlException
-from defusedxml.ElementTree import fromstring
 
+from harness.base.plain_xml import parse_plain_xml
 from harness.base.text import one_line
 from harness.tickets.evidence import CheckOutcome
 
@@ -28,13 +28,11 @@ def parse_xml(text: str) -> Element:
     # Replaced and not removed, which could join the text on either side into markup.
     allowed = _REFERENCE.sub(_replace_if_forbidden, _FORBIDDEN.sub("\ufffd", text.lstrip()))
     try:
-        root = fromstring(allowed)
+        root = parse_plain_xml(allowed)
     except DefusedXmlException as error:
-        raise ValueError("it declares XML entities, which are not read") from error
+        raise ValueError("it declares XML entities or attributes, which are not read") from error
     except ParseError as error:
         raise ValueError(f"it is not well-formed XML ({str(error)[:200]})") from error
-    for element in root.iter():
-        element.tag = element.tag.rpartition("}")[2]  # whatever its namespace
     if root.tag not in ("testsuites", "testsuite"):
         raise ValueError("it is not JUnit XML")
     return root

@@ -60,7 +60,8 @@ def read_node_tap(files: Sequence[TapPoint]) -> Iterator[TestResult]:
     for file in files:
         if file.outcome == "failed" and not _has_failed_subtest(file):
             yield make_load_error("", file.name, file.message)
-        pending = [(point, "", file.outcome == "skipped") for point in reversed(file.subtests)]
+        suite, is_skipped = file.name[:400], file.outcome == "skipped"
+        pending = [(point, "", is_skipped) for point in reversed(file.subtests)]
         while pending:
             point, prefix, is_excused = pending.pop()
             inner = [each for each in point.subtests if _is_a_test(each)]
@@ -68,7 +69,7 @@ def read_node_tap(files: Sequence[TapPoint]) -> Iterator[TestResult]:
             outcome = "skipped" if is_excused else point.outcome
             if outcome != "skipped" and _has_failed_subtest(point):
                 outcome = "failed" if any(each.outcome == "failed" for each in own) else "passed"
-            yield _build_test(file.name, prefix + point.name, outcome, own or [point])
+            yield _build_test(suite, prefix + point.name, outcome, own or [point])
             inside = f"{prefix}{point.name} > "[-400:]
             pending += [(each, inside, outcome == "skipped") for each in reversed(inner)]
 

@@ -5,8 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
-from defusedxml.ElementTree import fromstring
-
+from harness.base.plain_xml import parse_plain_xml
 from harness.languages.documents import flatten
 from harness.languages.manifests import Dependency, DependencyRole, Manifest, ManifestFormat
 
@@ -16,15 +15,12 @@ _DESCRIPTIVE = (
 )
 _LISTS = ("dependencies", "dependencyManagement/dependencies")
 _PLUGINS = ("build/plugins/plugin", "build/pluginManagement/plugins/plugin")
-_VERSION_PROPERTY = re.compile(r"(?i)\$\{([\w.-]*version[\w.-]*)\}")
+_VERSION_PROPERTY = re.compile(r"(?i)\$\{(?=[\w.-]*version)([\w.-]++)\}")
 
 
 def parse_pom(text: str) -> Element:
     """Raises SyntaxError or ValueError if it is not plain XML."""
-    root: Element = fromstring(text)
-    for element in root.iter():
-        element.tag = element.tag.rpartition("}")[2]
-    return root
+    return parse_plain_xml(text)
 
 
 def read_pom(text: str) -> Manifest:
@@ -51,8 +47,7 @@ def _list_properties(version: str) -> list[str]:
 def _pop_dependencies(root: Element) -> Iterator[Dependency]:
     for place in _LISTS:
         for group in root.findall(place):
-            for entry in group.findall("dependency"):
-                group.remove(entry)
+            for entry in _pop_children(group, "dependency"):
                 name = f"{_pop_text(entry, 'groupId')}:{_pop_text(entry, 'artifactId')}"
                 role: DependencyRole = "runtime"
                 if entry.findtext("scope", "").strip() == "test":
@@ -66,17 +61,18 @@ def _pop_dependencies(root: Element) -> Iterator[Dependency]:
             yield Dependency(name, _pop_text(plugin, "version"), "runtime", group=place)
 
 
-def _pop(parent: Element, tag: str) -> object:
+def _pop_children(parent: Element, tag: str) -> list[Element]:
     found = [child for child in parent if child.tag == tag]
-    for child in found:
-        parent.remove(child)
-    return [_read_value(child) for child in found]
+    parent[:] = [child for child in parent if child.tag != tag]
+    return found
+
+
+def _pop(parent: Element, tag: str) -> object:
+    return [_read_value(child) for child in _pop_children(parent, tag)]
 
 
 def _pop_text(parent: Element, tag: str) -> str:
-    text = " ".join((child.text or "").strip() for child in parent if child.tag == tag)
-    _pop(parent, tag)
-    return text
+    return " ".join((child.text or "").strip() for child in _pop_children(parent, tag))
 
 
 def _read_value(element: Element) -> object:

@@ -61,7 +61,7 @@ def choose_manager(
 
 def render_npm_install(options: str, read: FileReader) -> str:
     """Install outside the repository, from the repository's own registry."""
-    has_registry = re.search(r"(?m)^\s*registry\s*=", read(".npmrc"))
+    has_registry = re.search(r"(?m)^[ \t]*registry\s*=", read(".npmrc"))
     registry = ' --registry "$(npm config get registry)"' if has_registry else ""
     return f"npm install{registry} {options}"
 

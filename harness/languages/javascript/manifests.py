@@ -50,7 +50,7 @@ def read_package(text: str) -> Manifest:
     description, linting = pop_keys(document, _DESCRIPTIVE), pop_keys(document, _LINTING)
     if shipped := document.get("files"):
         description["files"] = [name for name in shipped if _NO_CODE.fullmatch(name)]
-        document["files"] = [name for name in shipped if name not in description["files"]]
+        document["files"] = [name for name in shipped if not _NO_CODE.fullmatch(name)]
     return Manifest(version, dependencies, (), description, linting, flatten(document))
 
 

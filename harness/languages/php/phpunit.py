@@ -51,7 +51,7 @@ def _is_only_risky(fault: Element) -> bool:
 
 def _read_stand_in(case: Element, usual: TestResult) -> TestResult:
     text = "".join(case.itertext()).strip()
-    found = re.search(r"([\w\\]+)::(\w+)|class \"([\w\\]+)", text)
+    found = re.search(r"(?<![\w\\])([\w\\]+)::(\w+)|class \"([\w\\]+)", text)
     owner, method, empty = found.groups("") if found else ("", "", "")
     is_broken = usual.outcome == "failed" or "is invalid" in text
     return TestResult(

@@ -4,6 +4,7 @@ import ast
 import re
 import warnings
 from collections.abc import Iterable, Iterator
+from itertools import filterfalse
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -129,7 +130,9 @@ def read_manifest_in(text: str) -> Manifest:
         words = line.partition("#")[0].split()
         if words[:1] == ["include"]:
             notes += filter(SHIPPED_NOTES.fullmatch, words)
-            commands += [f"include {name}" for name in words[1:] if name not in notes]
+            commands += [
+                f"include {name}" for name in filterfalse(SHIPPED_NOTES.fullmatch, words[1:])
+            ]
         elif words:
             commands.append(" ".join(words))
     return Manifest(description=notes, settings=flatten({"the list of files": commands}))

@@ -18,8 +18,8 @@ _OTHER_NAMES = {
     "*_tests.py": re.compile(r"_tests\.py$"),
     "test*.py": re.compile(r"(^|/)tests?/(.*/)?test(?!_|s?\.py)[^/]*\.py$"),
 }
-_HAS_TESTS = re.compile(r"(?m)^\s*(async )?def test\w*\(")
-_IMPORT = re.compile(r"""(?m)^\s*(?:from|import) (\w+)|\bimportorskip\(\s*["'](\w+)""")
+_HAS_TESTS = re.compile(r"(?m)^[ \t]*(async )?def test\w*\(")
+_IMPORT = re.compile(r"""(?m)^[ \t]*(?:from|import) (\w+)|\bimportorskip\(\s*["'](\w+)""")
 
 
 @dataclass(frozen=True)

@@ -28,8 +28,8 @@ AgentCosts = dict[tuple[str, str], float]  # by role and model
 _SIZES = {"small": 50, "medium": 300}  # lines added and removed
 _SIZE_ORDER = ("small", "medium", "large", "unbuilt")
 _SHORT_SHA = 7
-_REVERTED_COMMIT = re.compile(r"(?im)^\s*(?:this )?reverts? (?:commit )?([0-9a-f]{7,64})\b")
-_REVERTED_PULL = re.compile(r"(?im)^\s*reverts? (?:[\w.-]+/[\w.-]+)?#(\d{1,12})\b")
+_REVERTED_COMMIT = re.compile(r"(?im)^[ \t]*(?:this )?reverts? (?:commit )?([0-9a-f]{7,64})\b")
+_REVERTED_PULL = re.compile(r"(?im)^[ \t]*reverts? (?:[\w.-]+/[\w.-]+)?#(\d{1,12})\b")
 _REVERT_TITLE = re.compile(r'(?m)^Revert "(?!Revert ").* \(#(\d{1,12})\)"')
 
 

@@ -79,7 +79,10 @@ def test_commitlints_settings_are_read_in_each_form(name, text):
     assert max(map(len, style.wrap_body("word " * 50).split("\n"))) == 99
 
 
-@pytest.mark.parametrize("text", ["{", "[]", "rules: 3", "rules: {type-enum: 2}", "[" * 600])
+@pytest.mark.parametrize(
+    "text",
+    ["{", "[]", "rules: 3", "rules: {type-enum: 2}", "[" * 600, "a: !!bool x", "a: !!timestamp x"],
+)
 def test_settings_that_cannot_be_read_leave_it_to_the_history(text):
     assert apply_commitlint(CONVENTIONAL, ".commitlintrc", text) == CONVENTIONAL
 

@@ -220,3 +220,19 @@ def test_a_repositorys_merge_driver_is_never_run(merge, tmp_path):
 
     assert mirror.merge_into(tip, head).conflicts == ("list.txt",)
     assert not (tmp_path / "ran").exists()
+
+
+def test_changelogs_that_would_take_long_to_compare_are_left_as_a_conflict():
+    def entries(word, count):
+        return "".join(f"- {word} {number}\n" for number in range(count))
+
+    ours, theirs = entries("a", 2000), entries("b", 2)
+    assert merge_changelog("", ours, theirs) == theirs + ours
+    assert merge_changelog("", entries("a", 2001), theirs) is None
+    same = "a\n" + "- x\n" * 1990 + "b\n"
+    assert merge_changelog(same, "c\n" + "- x\n- y\n" * 990, same + "d\n") is None
+
+
+def test_a_very_long_line_in_a_lock_file_is_merged_like_any_other():
+    long = "[" + "a" * 500_000 + "\n"
+    assert merge_lock_file("", long, "b\n") == long + "b\n"

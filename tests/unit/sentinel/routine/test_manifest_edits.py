@@ -132,3 +132,16 @@ def test_a_lock_file_may_gain_only_what_an_updated_package_needs():
 @pytest.mark.parametrize("content", [b"[]", b"{", b'{"dependencies": 1}', b"\xff"])
 def test_a_malformed_manifest_is_not_read(content):
     assert read_manifest("package.json", content) is None
+
+
+@pytest.mark.parametrize(
+    ("path", "content"),
+    [
+        ("uv.lock", b'[[package]]\nname = "a"\nversion = [1]\n'),
+        ("Cargo.lock", b'[[package]]\nname = 1\nversion = "1"\nsource = "s"\n'),
+        ("package-lock.json", b'{"packages": {"node_modules/a": {"dependencies": [[1]]}}}'),
+        ("composer.lock", b'{"packages": [{"name": "a/b", "version": null}]}'),
+    ],
+)
+def test_a_lock_file_whose_names_or_versions_are_not_text_is_not_read(path, content):
+    assert read_manifest(path, content) is None

@@ -123,6 +123,7 @@ def test_a_report_that_is_missing_empty_or_in_another_format_is_refused(report, 
 HOSTILE = [
     ("junit", LAUGHS, "declares XML entities"),
     ("junit", OUTSIDE, "declares XML entities"),
+    ("junit", '<!DOCTYPE t [<!ATTLIST testcase name CDATA "a">]><testsuite/>', "or attributes"),
     ("junit", "<html><testcase name='a'/></html>", "not JUnit XML"),
     ("junit", "<testsuite>&#x110000;</testsuite>", "not well-formed"),
     ("junit", "<testsuite>" + "<a/>" * 2_000_000, "limit of 2,000,000"),
@@ -297,3 +298,12 @@ def test_a_huge_message_keeps_both_its_ends():
     said = "first\n" + "more\n" * 50_000 + "last"
     [test] = read("junit", junit(case("a", f"<failure>{said}</failure>")))
     assert (test.message[:10], test.message[-9:]) == ("first\nmore", "more\nlast")
+
+
+def test_a_long_name_is_not_copied_whole_into_each_of_its_tests():
+    long = "a" * 1_000_000
+    unity = f'<testcase name="{long}"><system-out>t.c:1:adds:PASS</system-out></testcase>'
+    node_tap = f"    ok 1 - adds\n    1..1\nok 1 - {long}.js # time=1ms\n1..1\n"
+
+    assert read("ctest", f"<testsuite>{unity}</testsuite>")[0].name == f"{long[:400]} > adds"
+    assert [(test.suite, test.name) for test in read("tap", node_tap)] == [(long[:400], "adds")]
