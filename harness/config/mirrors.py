@@ -11,7 +11,7 @@ _NAME = re.compile(r"pypi(-extra(-\d+)?)?|npm|@[\w.-]+|go|cargo", re.ASCII)
 _URL = re.compile(
     r"(sparse\+)?https?://(\[[0-9a-fA-F:]+\]|[\w.-]+)(:\d{1,5})?(/[\w./~%@+:=-]*)?", re.A
 )
-MAX_URL_CHARACTERS = 2000
+MAX_MIRRORS, MAX_URL_CHARACTERS = 50, 2000
 
 
 def is_mirror_name(text: str) -> bool:
@@ -29,6 +29,8 @@ def _validate_name(text: str) -> str:
 
 
 def _validate_url(text: str) -> str:
+    if len(text) > MAX_URL_CHARACTERS:
+        raise ValueError(f"must have at most {MAX_URL_CHARACTERS:,} characters")
     if not is_mirror_url(text):  # the message must not quote it
         raise ValueError("must be an http or https address with no login or query: agents read it")
     return text

@@ -15,7 +15,7 @@ from harness.base.record import Record
 from harness.base.settings import Settings
 from harness.base.text import one_line
 from harness.config.egress import parse_egress_rule
-from harness.config.mirrors import MirrorName, MirrorUrl
+from harness.config.mirrors import MAX_MIRRORS, MirrorName, MirrorUrl
 from harness.config.parsing import did_you_mean, parse_json, read_text, validate_model
 from harness.config.tools import ToolName, ToolSpec
 
@@ -142,7 +142,7 @@ class WorkspacePolicy(Record):
     egress: tuple[Annotated[str, AfterValidator(_validate_egress_rule)], ...]
     # The worker may fetch submodules and LFS objects from these too. No sandbox reaches them.
     fetch_hosts: tuple[Annotated[str, AfterValidator(_validate_egress_rule)], ...] = ()
-    mirrors: Annotated[dict[MirrorName, MirrorUrl], Field(max_length=50)]
+    mirrors: Annotated[dict[MirrorName, MirrorUrl], Field(max_length=MAX_MIRRORS)]
     certificates: Annotated[tuple[_HostPath, ...], Field(max_length=20)]
     image: Annotated[str, Field(pattern=r"^\w[\w./:@-]*$")]
     memory_mb: Annotated[int, Field(strict=True, ge=64, le=1 << 24)]

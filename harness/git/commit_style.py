@@ -196,6 +196,7 @@ def _parse(text: str) -> object:
     import yaml  # slow to import, and seldom needed
 
     # A value that does not fit its tag, as in `!!bool x`, raises one of Python's own errors.
-    with suppress(yaml.YAMLError, ValueError, LookupError, AttributeError, RecursionError):
+    mistyped = ValueError, LookupError, AttributeError, OverflowError
+    with suppress(yaml.YAMLError, RecursionError, *mistyped):
         return yaml.safe_load(text.replace("\t", " "))
     return None

@@ -13,7 +13,8 @@ from harness.languages.project import get_table
 def parse_yaml(text: str) -> dict[str, Any]:
     """Every scalar stays text, so that `on` is no boolean and the version `1.10` is not 1.1."""
     if len(text) <= MAX_DOCUMENT_BYTES:
-        with suppress(yaml.YAMLError, RecursionError):
+        # An escape that names no character raises one of Python's own errors.
+        with suppress(yaml.YAMLError, ValueError, OverflowError, RecursionError):
             return get_table(yaml.load(text, yaml.BaseLoader))
     return {}
 

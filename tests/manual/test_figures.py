@@ -4,9 +4,14 @@ import re
 
 from harness.base import errors
 from harness.channel import client
+from harness.checks import selection
 from harness.checks.reports import go_json, parser
-from harness.config import parsing
+from harness.config import mirrors, parsing
 from harness.contracts import contract
+from harness.gateway import provider_client
+from harness.git import changelog_merge, tree_merge
+from harness.hosts import markdown
+from harness.languages import grammar
 from harness.runner import attempt_log, command
 from harness.store import blobs
 from harness.tickets import checkpoint
@@ -20,11 +25,14 @@ from harness.tickets.ticket import (
     Ticket,
 )
 from harness.workspaces import clones
+from nexus.cli import remote
 from nexus.features.discovery import intake as discoveries
 from nexus.features.discovery.documents import stories
+from nexus.onboarding.gates import expansion
 from nexus.protocol import tasks
 from nexus.views.progress import exit_status
 from sentinel import critic
+from sentinel.routine import classification
 from tests.manual.reference import rows
 
 UNITS = {"": 1, "Ki": 1 << 10, "Mi": 1 << 20, "Gi": 1 << 30, "minutes": 60}
@@ -50,6 +58,14 @@ def test_the_size_limits():
         [{blobs.MAX_TICKET_BYTES}],
         [{attempt_log.MAX_LOG_CHARACTERS}],
         [{clones.SETUP_SECONDS}],
+        [{provider_client.MAX_REPLY_BYTES, remote.MAX_REPLY_BYTES}],
+        [{markdown.MAX_MARKDOWN_CHARACTERS}],
+        [{grammar.MAX_SOURCE_BYTES}],
+        [{selection.MAX_NAMES}],
+        [{tree_merge.MAX_SHARED_BYTES}, {changelog_merge._MAX_COMPARED}],
+        [{classification.MAX_FILE_BYTES}],
+        [{parsing.MAX_DOCUMENT_BYTES}, {expansion.MAX_COMMANDS}],
+        [{mirrors.MAX_MIRRORS}, {mirrors.MAX_URL_CHARACTERS}],
     ]
 
 

@@ -12,7 +12,7 @@ from nexus.onboarding.gates.tools import find_tool
 _ASSIGNMENT = re.compile(r"(?m)^(?:export +)?([\w-]+)[ \t]*(\?|:{0,2})=[ \t]*(.*)")
 _MAKE_RULE = re.compile(r"(?m)^([\w./% -]+?) *::?(?![:=])([^\n=]*)\n((?:\t.*\n|#.*\n|[ ]*\n)*)")
 _MAKE_VARIABLE = re.compile(r"(?<!\$)\$[({]([\w-]+)[)}]")
-_JUST_RECIPE = re.compile(r"(?m)^@?([\w-]+)([^:\n]*):(?!=)(.*)\n((?:[ \t]+.*\n|\n)*)")
+_JUST_RECIPE = re.compile(r"(?m)^@?([\w-]++)([^:\n]*):(?!=)(.*)\n((?:[ \t]+.*\n|\n)*)")
 _JUST_VARIABLE = re.compile(r"\{\{ *([\w-]+) *\}\}")
 _MAX_NESTING = 5  # of variables in variables
 _MAX_CHARACTERS = 20_000  # of a line, once they are filled in

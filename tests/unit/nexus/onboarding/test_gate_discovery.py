@@ -334,3 +334,10 @@ def test_the_number_of_gates_is_limited():
 
     assert len(found.new) == MAX_GATES
     assert [gate.reason for gate in found.left_out] == ["the limit is 20 gates"]
+
+
+@pytest.mark.parametrize("escape", ["\\U00110000", "\\UFFFFFFFF"])
+def test_a_workflow_with_an_impossible_character_does_not_hide_the_other_gates(escape):
+    files = {CI: f'name: "{escape}"', "Makefile": "lint:\n\truff check src\n"}
+
+    assert runs(files) == {"ruff": RUFF}
