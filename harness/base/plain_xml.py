@@ -9,7 +9,7 @@ from defusedxml.ElementTree import DefusedXMLParser
 
 def parse_plain_xml(text: str) -> Element:
     """Return its root, with no namespace in any tag. Raises ParseError or DefusedXmlException."""
-    parser = DefusedXMLParser(target=TreeBuilder())  # its own builder's trees recurse
+    parser = DefusedXMLParser(target=TreeBuilder())  # the default one's trees recurse
     # As with an entity, one long default would be copied into every element.
     parser.parser.AttlistDeclHandler = _refuse_defaults
     parser.feed(text)

@@ -88,10 +88,8 @@ class ReplyReader:
             size = len(_PICTURE.sub(_PICTURE_AS_TEXT, request))
             tokens = TokenCounts(size // _BYTES_PER_TOKEN, given.output)
         uncounted = self._uncounted if given.output else self._characters
-        output = min(
-            given.output + uncounted // _BYTES_PER_TOKEN, max_tokens or _MAX_POSSIBLE_TOKENS
-        )
-        tokens = tokens._replace(output=max(given.output, output))
+        room = max((max_tokens or _MAX_POSSIBLE_TOKENS) - given.output, 0)
+        tokens = tokens._replace(output=given.output + min(uncounted // _BYTES_PER_TOKEN, room))
         return CallUsage(model, self.model or model, tokens, self._terms, tokens != given)
 
     @property

@@ -33,13 +33,14 @@ def visible_markdown(markdown: str) -> str:
         for comment in (comment for text in html for comment in _HTML_COMMENT.findall(text)):
             assert token.map is not None
             # The parser has taken quote marks and indentation off each line, and unescaped bars.
-            # A row never starts with what may stand between rows, or matching would take for ever.
+            # Each row loses its own marks too, or matching them would take exponential time.
             rows = (_MARGIN.sub("", row) for row in comment.strip().split("\n"))
             pieces = (re.escape(row.strip()).replace(r"\|", r"\\?\|") for row in rows)
             start, end = token.map
             kept = re.sub(r"[\s>]*+".join(filter(None, pieces)), "", "".join(lines[start:end]))
-            end = end if "-->" in comment else len(lines)  # an open one swallows the page
             lines[start:end] = [kept, *[""] * (end - start - 1)]
+            if "-->" not in comment:  # left open, it hides the rest of the page
+                del lines[end:]
     unused = (one for one in found.get("references", {}).values() if one["href"] not in used)
     for start, end in (one["map"] for one in (*unused, *found.get("duplicate_refs", ()))):
         lines[start:end] = [""] * (end - start)
