@@ -40,6 +40,7 @@ class DetectedProject:
     # The same tests set up in another way, for `init` to try if this way fails.
     fallback: "DetectedProject | None" = None
     fallback_way: str = "with this machine's own packages, in its versions"
+    has_other_versions: bool = False  # of its packages than the repository asks for
     other_checks: tuple[Check, ...] = ()  # if one command does not run all of its tests
     installs: tuple[str, ...] = ()  # programs that `setup` brings, so the host need not have them
 

@@ -69,7 +69,8 @@ def compare_settings(
         if not (is_version and (old.get(key), new.get(key)) in moves):
             names = [part for part in key if not part.startswith("[")] or ["the value"]
             what = "changes" if key in old and key in new else "is new" if key in new else "is gone"
-            why = f"`{one_line('.'.join(names), 100)}` {what}"
+            name = one_line(".".join(names), 100)
+            why = f"{name} {what}" if name in ("the value", "the script") else f"`{name}` {what}"
             yield UnexplainedEdit(change.path, change.find_line(names[-1]), why)
             return
         yield RoutineEdit("version", change.path, describe_move(old[key][1:-1], new[key][1:-1]))

@@ -511,6 +511,18 @@ def test_a_project_whose_gems_cannot_be_installed_is_tested_with_the_machines(wo
     assert "bundle" not in (world.repo.path / "openflows.toml").read_text()
 
 
+def test_the_machines_gems_are_not_kept_if_a_test_fails_with_them(world):
+    test = "require 'minitest/autorun'\nclass T < Minitest::Test\n  def test_a = pass\n"
+    test += "  def test_b = must_be_newer\nend\n"
+    files = {"Gemfile": "gem 'absent', path: 'absent'\n", "test/vat_test.rb": test}
+    start(world, files, *(Path(program(name)).parent for name in ("ruby", "bundle")))
+
+    result = init(world, "--yes")
+
+    assert (result.status, "This machine's versions may be why" in result.out) == (1, True), result
+    assert "bundle exec" in (world.repo.path / "openflows.toml").read_text()
+
+
 def test_bundler_installs_the_locked_gems_from_the_gemfiles_source(world, registry):
     program("bundle")
     gem = "Gem::Specification.new('vat', '%s') { _1.summary = _1.author = 'a'; _1.files = FILES }"

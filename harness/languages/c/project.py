@@ -16,10 +16,13 @@ _OTHER_SOURCE = re.compile(r"\.(py|[cm]?[jt]sx?|go|rs|java|rb|php)$")
 # Outside the repository, where it cannot be committed by mistake.
 _BUILD = "~/build"
 # Many projects default to a release build, which leaves out every `assert`.
-_CONFIGURE = f"cmake -S . -B {_BUILD} -DCMAKE_BUILD_TYPE=Debug"
+_CONFIGURE = f"cmake -S {{}} -B {_BUILD} -DCMAKE_BUILD_TYPE=Debug"
+_COMPILE = f'cmake --build {_BUILD} --parallel "$(nproc)"'
+# A library of headers alone may have a build only for its tests.
+_ROOTS = ("CMakeLists.txt", "test/CMakeLists.txt", "tests/CMakeLists.txt")
 # The names of a program's cases are in its output, of which CTest would keep only the start.
 _RUN = (
-    f'cmake --build {_BUILD} --parallel "$(nproc)" && ctest --test-dir {_BUILD} '
+    f"{_COMPILE} && ctest --test-dir {_BUILD} "
     "--output-junit {report} --test-output-size-passed 9999999 --test-output-size-failed 9999999"
 )
 _TEST_OPTION = re.compile(r"(?i)(\w*?_)?((build|enable|with)_?)?(unit_?)?test(s|ing)?")
@@ -37,28 +40,36 @@ def detect_project(paths: Collection[str], read: FileReader) -> DetectedProject 
     # A Makefile or an extension module does not make a project of another language one of C.
     if sources <= sum(bool(_OTHER_SOURCE.search(path)) for path in own):
         return None
-    return _detect_cmake(own, read) or _detect_make(paths, read)
+    cmake = _detect_cmake(own, read)
+    return cmake if cmake and cmake.check.report != "none" else _detect_make(paths, read) or cmake
 
 
 def _detect_cmake(paths: Collection[str], read: FileReader) -> DetectedProject | None:
-    if "CMakeLists.txt" not in paths:
+    if not (root := next((path for path in _ROOTS if path in paths), "")):
         return None
     names = (path for path in paths if re.search(r"(^|/)CMakeLists\.txt$|\.cmake$", path))
     nearest = sorted(names, key=lambda path: (path.count("/"), path))[:MAX_CMAKE_FILES]
     files = {path: list(list_commands(read(path))) for path in nearest}
     commands = [command for listed in files.values() for command in listed]
-    if not any(ADDS_TESTS.fullmatch(command.name) for command in commands):
+    uses_ctest = any(ADDS_TESTS.fullmatch(command.name) for command in commands)
+    built = dict.fromkeys(each.arguments[0] for each in list_test_programs(files.get(root, ())))
+    programs = [f"{_BUILD}/{name}" for name in built if re.fullmatch(r"[\w.-]+", name)]
+    if not (uses_ctest or programs):
         return None
-    configure = " ".join([_CONFIGURE, *_list_test_options(files["CMakeLists.txt"])])
+    source = _CONFIGURE.format(posixpath.dirname(root) or ".")
+    configure = " ".join([source, *_list_test_options(files.get(root, ()))])
     downloads = [" ".join(each.arguments) for each in commands if each.name in _DOWNLOADS]
     if downloads:  # `setup` fetches them, and a check has no network to ask for newer ones
         configure += " -DFETCHCONTENT_UPDATES_DISCONNECTED=ON"
     setup = f"{USE_CCACHE} && {configure}" if downloads else ""
     tests = sorted({path for each in files.items() for path in _list_test_sources(*each, paths)})
-    run = f"{USE_CCACHE} && {configure} && {_RUN}"
-    check = Check(name="ctest", run=run, report="ctest", tests=tuple(tests))
+    run = " && ".join([USE_CCACHE, configure, *([_RUN] if uses_ctest else [_COMPILE, *programs])])
+    name = "CTest" if uses_ctest else "CMake"
+    check = Check(
+        name=name.lower(), run=run, report="ctest" if uses_ctest else "none", tests=tuple(tests)
+    )
     hosts = list_hosts(" ".join(downloads))
-    return DetectedProject("CTest", setup, check, ("cmake", "make", "cc"), hosts)
+    return DetectedProject(name, setup, check, ("cmake", "make", "cc"), hosts)
 
 
 def _list_test_options(commands: Sequence[Command]) -> list[str]:

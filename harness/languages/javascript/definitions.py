@@ -19,6 +19,7 @@ _TEST = re.compile(
     r"([xf]?it|x?test|specify|tape|\w+\.test)(?!(\.serial)?\.(before|after|describe|step))([.(].*)?",
     re.S,
 )
+_TYPE_TESTS = re.compile(r"\.(test|spec)-d\.[cm]?tsx?$")  # which are compiled, and never run
 _SUBTEST = re.compile(r"\w+\.test")
 # The runners that hand each test an object, usually `t`, with the assertions.
 _HANDLE_PAIRS = ("is", "equal", "strictEqual", "deepEqual", "same", "strictSame")
@@ -103,6 +104,7 @@ class JavaScriptTest(DefinedTest):
         is_outermost = self._callee in ("t.test", "tap.test") and not self.scope
         return (
             (is_outermost or self._callee in ("it", "test", "tape", "test.serial"))
+            and not _TYPE_TESTS.search(self.path)
             and statement is not None
             and statement.type == "expression_statement"
             and statement.parent is not None

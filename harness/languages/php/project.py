@@ -70,7 +70,8 @@ def detect_project(paths: Collection[str], read: FileReader) -> DetectedProject 
     elif any(_BRINGS_PHPUNIT.search(name) for name in names):
         runner = shlex.quote(f"{binaries}/phpunit")
     hosts = _list_hosts(manifest, packages, needs_index=not packages or "simple" in runner)
-    return replace(project("PHPUnit (Composer)", setup, runner), hosts=hosts, fallback=installed)
+    fallback = replace(installed, has_other_versions=True)
+    return replace(project("PHPUnit (Composer)", setup, runner), hosts=hosts, fallback=fallback)
 
 
 def _point_at_tests(paths: Collection[str], settings: list[str], folders: list[str]) -> list[str]:

@@ -58,7 +58,8 @@ def detect_project(paths: Collection[str], read: FileReader) -> DetectedProject 
     lock = read(_LOCK_FILES[gemfile])
     runs = [f"{suite.variables}bundle exec {suite.command}" for suite in suites]
     bundled = project(f"{name} (Bundler)", _install(lock), runs, ["bundle"])
-    return replace(bundled, hosts=_list_hosts(f"{read(gemfile)}\n{lock}"), fallback=installed)
+    fallback = replace(installed, has_other_versions=True)
+    return replace(bundled, hosts=_list_hosts(f"{read(gemfile)}\n{lock}"), fallback=fallback)
 
 
 def _find_suites(paths: Collection[str], read: FileReader) -> list[_Suite]:

@@ -32,6 +32,10 @@ from nexus.onboarding.toolchains import required_programs
 _Result = TypeVar("_Result")
 _MAX_SETUPS = 6  # an unknown package manager asks for its hosts one after another
 _NONE_RAN = "The source has tests, and no check runs any of them."
+_OTHER_VERSIONS = (
+    "This machine's versions may be why those fail. They could then fail a good change too, so "
+    "the repository's own packages must be installed."
+)
 
 
 class AccessDeclinedError(Exception):
@@ -151,6 +155,10 @@ class ConfigTrial:
                 f"`{name}`: {results[name].problem}\n{results[name].output}" for name in broken
             )
             raise TrialFailedError("\n".join(outputs), broken)
+        is_a_stand_in = any(project.has_other_versions for project in self.projects)
+        if is_a_stand_in and (failing := [n for n in results if results[n].ids_with("failed")]):
+            say(_OTHER_VERSIONS)
+            raise TrialFailedError(_OTHER_VERSIONS, failing)
         census, self_tests = count_tests(trees, results), {}
         reporting = [check.name for check in config.checks if check.report != "none"]
         has_tests = census.defined or census.unnamed

@@ -124,7 +124,9 @@ def _convert_own_command(
         run, plan = manager.render_script(script.alias), plan._replace(programs=manager.programs)
     else:
         # With its launchers, unless the environment that they would make is made by `setup`.
-        words = command.words if plan.steps else written.words
+        is_a_module = written.words[-len(command.words) - 1 :][0] == "-m"
+        own = ("python", "-m", *command.words) if is_a_module else command.words
+        words = own if plan.steps else written.words
         run = _give_files(script, " ".join(words), plan.call)
     kind: GateKind = "type checker" if re.search("typ|tsc", name) else "linter"
     return _build_gate(Check(name=name, run=run, cwd=command.cwd, lint=True), kind, found, plan)

@@ -67,6 +67,7 @@ def test_a_canary_stands_beside_its_neighbour_and_fails_in_each_way_that_its_fil
     [
         ("test_a.py", "class A:\n    @staticmethod\n    def test_a(): pass"),
         ("a.test.js", "it.each([1])('a', n => {})"),
+        ("a.test-d.ts", "it('is only compiled', () => {})"),
         ("a.test.js", "it.skip('a', () => {})"),
         ("a.test.js", "cases.forEach(c => it('a', () => {}))"),
         ("a.test.js", "if (x) it('a', () => {}); else f()"),

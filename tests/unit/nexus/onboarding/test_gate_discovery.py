@@ -115,6 +115,12 @@ def test_an_unknown_command_finds_the_packages_programs():
     assert added_setup(files) == "npm ci"
 
 
+def test_an_unknown_module_is_still_run_by_python():
+    files = {"tox.ini": "[testenv:lint]\ndeps = vulture\ncommands = {envpython} -m vulture src"}
+
+    assert runs(files) == {"lint": 'PATH="$HOME/linters/bin:$PATH" python -m vulture src'}
+
+
 def test_ci_decides_how_a_tool_is_called_and_where():
     step = {"run": "cd api && ruff check src", "working-directory": "services"}
     files = workflow(step, "ruff check src") | {"Makefile": "lint:\n\truff check ."}

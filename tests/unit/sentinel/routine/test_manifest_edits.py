@@ -94,7 +94,7 @@ def test_a_description_is_housekeeping():
         ("pyproject.toml", "a>=", "a[more]>=", "options"),
         ("poetry/pyproject.toml", '"^1.0.0"', '{ path = "a" }', "new source"),
         ("poetry/pyproject.toml", "3.9", "3.12", "python` changes"),
-        ("setup.py", "setup(", "run()\nsetup(", "the script"),
+        ("setup.py", "setup(", "run()\nsetup(", "the script changes"),
         ("requirements.txt", "a==", "--extra-index-url x\na==", "options"),
         ("requirements.txt", "a==", "b==1\n  # via a\na==", "`b` is new"),
         ("uv.lock", "p/a-1", "p/b-1", "new source"),
