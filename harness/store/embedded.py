@@ -21,6 +21,7 @@ from pathlib import Path
 
 from harness.base.disk import require_space_for_redis
 from harness.base.errors import PlatformError
+from harness.base.linux import open_process, signal_process
 from harness.base.locks import locked
 from harness.base.sockets import short_socket_path
 from harness.base.text import one_line, tail
@@ -197,12 +198,12 @@ def _stop(address: str) -> None:
     """SHUTDOWN acts at once, where SIGTERM waits for Redis's next tick."""
     if not (pid := _server_pid(address)):
         return
-    process = os.pidfd_open(pid)
+    process = open_process(pid)
     try:
         with socket.socket(socket.AF_UNIX) as connection:
             connection.connect(address)
             connection.sendall(b"SHUTDOWN\r\n")
             if not select.select([process], [], [], TIMEOUT_SECONDS)[0]:
-                signal.pidfd_send_signal(process, signal.SIGKILL)  # every write is on disk already
+                signal_process(process, signal.SIGKILL)  # every write is on disk already
     finally:
         os.close(process)

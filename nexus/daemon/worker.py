@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 
+from harness.base.linux import create_memory_file
 from harness.base.record import Record
 from harness.hosts.factory import load_adapters
 from harness.jobs import run_job
@@ -25,7 +26,7 @@ class RunningStepsLock:
     """
 
     def __init__(self) -> None:
-        self._file = os.memfd_create("running-steps")
+        self._file = create_memory_file("running-steps")
 
     @contextmanager
     def hold_shared(self) -> Iterator[None]:

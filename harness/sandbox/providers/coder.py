@@ -29,10 +29,10 @@ _CANCELLING_SECONDS = 60
 _CLI_VARIABLES = ("CODER_", "PATH", "HOME", "SSL_CERT_", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
 _CODE = remote_runner.ROOT / "code"
 _REMOTE_MODULES = (
-    *("base/errors", "channel/client", "sandbox/protocol"),
+    *("base/errors", "base/linux", "channel/client", "sandbox/protocol"),
     *(f"sandbox/providers/{name}" for name in ("remote_runner", "bubblewrap_sandbox", "cgroups")),
     *(f"sandbox/providers/{name}" for name in ("process", "sandbox_root", "kit", "launcher")),
-    "sandbox/providers/mounts",
+    *(f"sandbox/providers/{name}" for name in ("mounts", "user_namespace")),
 )
 _INSTALL = f"""
 import io, os, sys, zipfile

@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 
+from harness.base.linux import create_memory_file
 from harness.sandbox.protocol import OutputSink, SandboxCommand, ignore
 
 _TICK_SECONDS = 0.1
@@ -45,7 +46,7 @@ def supervise(
                 stdin = inherited.enter_context(far_end).fileno()
                 threading.Thread(target=_feed, args=(line, command.stdin), daemon=True).start()
             else:
-                file = inherited.enter_context(os.fdopen(os.memfd_create("stdin"), "w+b"))
+                file = inherited.enter_context(os.fdopen(create_memory_file("stdin"), "w+b"))
                 file.write(command.stdin)
                 file.seek(0)
                 stdin = file.fileno()

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.base.linux import open_process, signal_process
 from harness.store import aof
 from harness.store.aof import AppendOnlyFiles, DamagedStoreError, UnrepairableStoreError
 from harness.store.embedded import repair
@@ -48,8 +49,8 @@ def replace(path, old, new):
 
 
 def kill(store):
-    server = os.pidfd_open(store.connection.client.info("server")["process_id"])
-    signal.pidfd_send_signal(server, signal.SIGKILL)
+    server = open_process(store.connection.client.info("server")["process_id"])
+    signal_process(server, signal.SIGKILL)
     select.select([server], [], [])
     os.close(server)
 
