@@ -91,7 +91,7 @@ def test_an_overloaded_server_is_waited_for(sandbox):
 @pytest.mark.parametrize(
     ("variables", "phrase"),
     [
-        ({"CODER_SESSION_TOKEN": "expired"}, "refuses CODER_SESSION_TOKEN: You are signed out"),
+        ({"CODER_SESSION_TOKEN": "expired"}, "refuses CODER_SESSION_TOKEN: You are .* --lifetime"),
         ({"CODER_SESSION_TOKEN": "two\nlines"}, "no header can carry"),
         ({"CODER_URL": "coder.example.com"}, "needs CODER_URL"),
         ({"PATH": "/nowhere"}, "`coder` is not on PATH"),

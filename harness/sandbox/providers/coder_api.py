@@ -16,6 +16,8 @@ _POLL_SECONDS = 0.5
 _ACTIVE = ("pending", "starting", "stopping")
 # If this host is gone for good, nobody deletes the workspace. Coder then at least stops it.
 _AUTOSTOP_MS = 12 * 3600 * 1000
+# Without `--lifetime`, a token lasts a week.
+_NEW_TOKEN = "`coder tokens create --lifetime 8760h`"
 
 
 class CoderServerClient:
@@ -25,7 +27,7 @@ class CoderServerClient:
         if not (self.url.startswith(("http://", "https://")) and token and token.isascii()):
             raise NeedsOperatorError(
                 "The `coder` provider needs CODER_URL, as in https://coder.example.com, and "
-                "CODER_SESSION_TOKEN, which `coder tokens create` makes."
+                f"CODER_SESSION_TOKEN, which {_NEW_TOKEN} makes."
             )
         self._auth = {"Coder-Session-Token": token}
 
@@ -103,7 +105,10 @@ class CoderServerClient:
         fields = (f"{row['field']}: {row['detail']}" for row in data.get("validations") or ())
         why = one_line(" ".join([data.get("message", ""), data.get("detail", ""), *fields]), 400)
         if reply.status_code == 401:
-            raise NeedsOperatorError(f"Coder refuses CODER_SESSION_TOKEN: {why}")
+            raise NeedsOperatorError(
+                f"Coder refuses CODER_SESSION_TOKEN: {why} Make a new one with {_NEW_TOKEN}, and "
+                "restart the workers with it."
+            )
         kind = PlatformError if reply.is_server_error else NeedsOperatorError
         raise kind(f"Coder refuses: {why}")
 
