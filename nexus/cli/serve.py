@@ -13,6 +13,7 @@ import typer
 
 from harness.base.text import pluralise
 from harness.runner.engine import Engine
+from harness.sandbox.providers.factory import create_provider
 from harness.store.connection import find_durability_risks
 from harness.store.journal import JournalCursor
 from nexus.cli import env, terminal
@@ -49,11 +50,12 @@ def serve(
     with http.listener, open_engine(settings) as engine:
         pool = new_pool(engine, count_default_workers(engine) if workers is None else workers)
         signals = _prepare_process(engine, pool.workers, None)
+        workers_note = _describe_workers(engine, pool.workers)
         if sys.stdout.isatty():  # where the journal's own lines say the same
             logging.getLogger("openflows.steps").setLevel(logging.WARNING)
         also = {"web": partial(_serve_http, engine, http)}
         with start_daemon(engine, pool, also, board=http.url) as daemon:
-            log.info(f"NEXUS is up with {pluralise(pool.workers, 'worker')}. Its board: {http.url}")
+            log.info(f"NEXUS is up with {workers_note} Its board: {http.url}")
             for risk in find_durability_risks(engine.store.connection):
                 log.warning(risk)
             if not no_link:  # printed directly, so that the token stays out of the log
@@ -86,9 +88,19 @@ def worker(
         pool = new_pool(engine, size, roles, tenants=tenant or [])
         check_logins(engine, pool)
         signals = _prepare_process(engine, size, roles)
+        workers_note = _describe_workers(engine, size)
         with start_daemon(engine, pool) as daemon:
-            log.info(f"Up with {pluralise(size, 'worker')}.")
+            log.info(f"Up with {workers_note}")
             _loop_until_stopped(daemon, signals, partial(time.sleep, TICK_SECONDS))
+
+
+def _describe_workers(engine: Engine, count: int) -> str:
+    """Name the limits too: those that `doctor` finds in a shell may not hold in a service."""
+    workers = f"{pluralise(count, 'worker')}."
+    if not count:
+        return workers
+    provider = create_provider(engine.settings, engine.registry.workspace)
+    return f"{workers} Workspaces: {provider.describe_limits()}"
 
 
 def _prepare_process(engine: Engine, workers: int, roles: Sequence[str] | None) -> list[int]:

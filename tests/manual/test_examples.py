@@ -27,7 +27,7 @@ from tests.world import Feature
 NOT_TYPED = {
     ("README", "make demo"): "It installs packages. `live/test_installing.py` runs the demo.",
     ("getting-started", "pipx install"): "The same. That file installs with uv.",
-    ("deploying", "systemctl"): "It needs systemd. Only the units' syntax is checked.",
+    ("deploying", "systemctl"): "It needs systemd. `integrations.md` says what was tried.",
     ("deploying", "docker compose"): "`operations/test_deploying.py` does the like.",
     ("workspaces", "docker build"): "`make tools` builds that image, on another base.",
     ("workspaces", "coder templates"): "It needs a Coder server, and has never been run.",

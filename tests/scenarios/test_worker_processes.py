@@ -140,7 +140,8 @@ def test_a_worker_takes_only_its_roles_and_tenants_and_needs_no_other_roles_key(
     assert "No worker is running for 2 tickets" in world.openflows("status").out
     worker.terminate()
     said = [json.loads(line)["message"] for line in world.finish(worker).out.splitlines()]
-    assert said == ["Up with 4 workers.", f"T-2: plan ended: {world.journal('T-2')[-1]['text']}"]
+    assert said[0].startswith("Up with 4 workers. Workspaces: Limited to ")
+    assert said[1:] == [f"T-2: plan ended: {world.journal('T-2')[-1]['text']}"]
     assert (world.steps("T-1"), world.steps("T-2")) == ([], ["plan"])
 
 

@@ -5,6 +5,7 @@ import signal
 import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 from harness.base.disk import guard_disk
@@ -16,11 +17,15 @@ from harness.sandbox import protocol
 from harness.sandbox.protocol import OutputBuffer, SandboxCommand, Watch, Workspace, WorkspaceLayout
 from harness.sandbox.providers import cgroups
 from harness.sandbox.providers.bubblewrap_sandbox import BubblewrapSandbox
+from harness.sandbox.providers.disk_usage import ACCESS_DENIED
 from harness.sandbox.providers.folders import WorkspaceFolders, remove_tree
 from harness.sandbox.providers.quota import DiskLimitedWorkspace, describe
+from harness.sandbox.providers.systemd import CgroupDelegation
 
+_APPARMOR_SYSCTL = "kernel/apparmor_restrict_unprivileged_userns"
+_UBUNTU_PROFILE = Path("/etc/apparmor.d/bwrap-userns-restrict")
 _BLOCKING_SYSCTLS = {
-    "kernel/apparmor_restrict_unprivileged_userns": (
+    _APPARMOR_SYSCTL: (
         "1",
         "AppArmor forbids user namespaces, as on Ubuntu 24.04. Allow them for bubblewrap alone: "
         "put `profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }` below the line "
@@ -76,6 +81,7 @@ class BubblewrapSandboxProvider:
 
     @contextmanager
     def _new_folder(self) -> Iterator[Path]:
+        _claim_cgroups()
         with self._folders.create() as folder:
             try:
                 yield folder
@@ -83,11 +89,19 @@ class BubblewrapSandboxProvider:
                 _remove(folder)
 
 
+@cache  # once: the processes that this one starts are born in the right place
+def _claim_cgroups() -> None:
+    CgroupDelegation().claim()
+
+
 def _run_privileged(argv: Sequence[str]) -> bytes:
     """Run as root of a user namespace, who may read whatever belongs to the namespace's owner."""
     as_root = ["--unshare-user", "--uid", "0", "--cap-add", "CAP_DAC_READ_SEARCH"]
     args = ["bwrap", "--die-with-parent", *as_root, "--ro-bind", "/", "/", "--", *argv]
-    return subprocess.run(args, stdin=subprocess.DEVNULL, capture_output=True).stdout
+    env = {"PATH": os.environ.get("PATH", os.defpath)}  # with no locale, errors are in English
+    done = subprocess.run(args, env=env, stdin=subprocess.DEVNULL, capture_output=True)
+    # Ubuntu's AppArmor profile withholds the capability. A partial answer must not pass for whole.
+    return b"" if ACCESS_DENIED in done.stderr else done.stdout
 
 
 def _kill_sandboxes(folder: Path) -> None:
@@ -109,10 +123,17 @@ def _remove(folder: Path) -> None:
     remove_tree(folder)
 
 
-def suggest_namespace_fix(sysctl: Path = Path("/proc/sys")) -> str:
+def suggest_namespace_fix(sysctl: Path = Path("/proc/sys"), profile: Path = _UBUNTU_PROFILE) -> str:
     for name, (forbidding, fix) in _BLOCKING_SYSCTLS.items():
         with suppress(OSError):
             if (sysctl / name).read_text().strip() == forbidding:
+                if name == _APPARMOR_SYSCTL and profile.exists():
+                    # A second profile of the same name would be replaced by this one.
+                    return (
+                        "AppArmor allows user namespaces only to /usr/bin/bwrap, by a profile that "
+                        "may not be loaded. See that no other `bwrap` comes first on PATH, and run "
+                        f"`sudo apparmor_parser --replace {profile}`."
+                    )
                 return fix
     return (
         "The kernel refuses new namespaces, as it does in a chroot and in a container with default "

@@ -6,15 +6,17 @@ import resource
 import shutil
 import subprocess
 import sys
-from contextlib import suppress
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import cached_property
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from harness.base.errors import PlatformError
 from harness.sandbox.protocol import REPO, ResourceLimits, SandboxCommand, WorkspaceLayout
-from harness.sandbox.providers import cgroups
+from harness.sandbox.providers import cgroups, user_namespace
 from harness.sandbox.providers.mounts import MountTable, get_scratch_limit
 from harness.sandbox.providers.process import supervise
 from harness.sandbox.providers.sandbox_root import UNPRIVILEGED_ID, SandboxRoot
@@ -29,6 +31,10 @@ _ETC = (
     *("ssl/certs", "ssl/openssl.cnf", "pki/tls/certs", "pki/ca-trust/extracted"),
     "chromium.d",  # Debian's Chromium does not start without it
 )
+_DROP_ROOT = (
+    *("/usr/bin/setpriv", f"--reuid={UNPRIVILEGED_ID}", f"--regid={UNPRIVILEGED_ID}"),
+    *("--clear-groups", "--no-new-privs", "--bounding-set=-all", "--inh-caps=-all"),
+)
 _OPTIONS = {
     "read": ["--ro-bind"],
     "write": ["--bind"],
@@ -36,6 +42,15 @@ _OPTIONS = {
     "empty": ["--tmpfs"],
     "link": ["--symlink"],
 }
+
+
+class _UserSwitch(NamedTuple):
+    """How a command comes to run as the sandbox's user, with no capabilities."""
+
+    before: Sequence[str] = ()  # the command that starts bubblewrap
+    options: Sequence[str] = ()
+    inside: Sequence[str] = ()  # the command that bubblewrap starts
+    descriptors: Sequence[int] = ()
 
 
 class BubblewrapSandbox:
@@ -63,25 +78,27 @@ class BubblewrapSandbox:
         groups = cgroups.load(self._folder)
         # bubblewrap waits for the end of `--args`, so it starts nothing outside the limits.
         reader, writer = os.pipe()
-        with os.fdopen(reader, "rb"), os.fdopen(writer, "wb") as hold:
+        with os.fdopen(reader, "rb"), os.fdopen(writer, "wb") as hold, ExitStack() as stack:
+            user = self._prepare_user_switch(stack, reader)
 
             def admit(pid: int) -> None:
                 cgroups.add_process(groups, pid)
                 hold.close()
 
             argv = [
-                *(self._program, "--args", str(reader)),
+                *(*user.before, self._program, "--args", str(reader)),
                 *("--die-with-parent", "--hostname", "openflows"),
-                *self._namespace_args(),
+                *(f"--unshare-{kind}" for kind in ("net", "pid", "ipc", "uts", "cgroup-try")),
+                *user.options,
                 *_mount_args(self._build_mounts(command), self._scratch_options),
                 *("--chdir", REPO, "--"),
-                *self._drop_root_args(),
+                *user.inside,
                 *(() if "pids" in groups else self._process_limit_args()),
                 # The environment is set only now: LD_PRELOAD must not reach setpriv.
                 *self._root.build_argv(command),
             ]
             try:
-                return supervise(argv, command, pass_fds=[reader], started=admit)
+                return supervise(argv, command, pass_fds=[reader, *user.descriptors], started=admit)
             except OSError as error:
                 if error.filename != self._program:
                     raise
@@ -100,18 +117,18 @@ class BubblewrapSandbox:
                 return ["--size", str(size)] if b"--size" in usage else []
         return []
 
-    def _namespace_args(self) -> list[str]:
-        args = [f"--unshare-{kind}" for kind in ("net", "pid", "ipc", "uts", "cgroup-try")]
-        user = ["--unshare-user", "--uid", str(self._id), "--gid", str(self._id)]
-        return args if self._as_root else [*args, *user, "--cap-drop", "ALL"]
-
-    def _drop_root_args(self) -> list[str]:
+    def _prepare_user_switch(self, stack: ExitStack, gate: int) -> _UserSwitch:
+        ids = ["--uid", str(self._id), "--gid", str(self._id), "--cap-drop", "ALL"]
         if not self._as_root:
-            return []
-        return [
-            *("/usr/bin/setpriv", f"--reuid={self._id}", f"--regid={self._id}", "--clear-groups"),
-            *("--no-new-privs", "--bounding-set=-all", "--inh-caps=-all"),
-        ]
+            return _UserSwitch(options=["--unshare-user", *ids])
+        if not user_namespace.is_needed(self._program, _DROP_ROOT):
+            return _UserSwitch(inside=_DROP_ROOT)
+        namespace = stack.enter_context(user_namespace.create())
+        return _UserSwitch(
+            before=user_namespace.build_wrapper(gate),
+            options=["--userns", str(namespace), *ids],
+            descriptors=[namespace],
+        )
 
     def _process_limit_args(self) -> list[str]:
         allowed = resource.getrlimit(resource.RLIMIT_NPROC)[1]

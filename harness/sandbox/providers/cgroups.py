@@ -11,6 +11,8 @@ from harness.base.errors import PlatformError
 from harness.sandbox.protocol import ResourceLimits
 
 PERIOD_MICROSECONDS = 100_000  # the kernel's default
+OWN, MOUNTED = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+LEAF = "openflows-main"  # in a unit that systemd delegates, the group of all but the sandboxes
 _RECORD = "cgroups.json"  # so that a sweep finds them
 _EMPTYING_SECONDS = 2
 
@@ -18,10 +20,7 @@ Groups = Mapping[str, str]  # by controller
 
 
 def create(
-    folder: Path,
-    resources: ResourceLimits,
-    own: Path = Path("/proc/self/cgroup"),
-    mounted: Path = Path("/sys/fs/cgroup"),
+    folder: Path, resources: ResourceLimits, own: Path = OWN, mounted: Path = MOUNTED
 ) -> Groups:
     """Create the cgroups for the workspace in `folder`, skipping unavailable controllers."""
     wanted = {c: parent / folder.name for c, parent in _find_parents(own, mounted)}
@@ -76,10 +75,15 @@ def describe(groups: Groups, resources: ResourceLimits) -> str:
     if free := [controller for controller in wanted if controller not in groups]:
         text += (
             f" There is no limit on {' or '.join(free).replace('cpu', 'CPUs')}, since this user "
-            "cannot make such a cgroup here. Start OpenFlows from its systemd unit or under "
-            "`systemd-run --user --scope`, or use the `docker` provider."
+            "cannot make such a cgroup here. That takes cgroup version 2, and a login session or "
+            "a systemd unit with `Delegate=yes`. The `docker` provider needs neither."
         )
     return text
+
+
+def is_managed_by_systemd(mounted: Path) -> bool:
+    """Whether this is a tree of version 2 in which systemd runs."""
+    return (mounted / "init.scope").exists()
 
 
 def _find_parents(own: Path, mounted: Path) -> Iterator[tuple[str, Path]]:
@@ -89,8 +93,10 @@ def _find_parents(own: Path, mounted: Path) -> Iterator[tuple[str, Path]]:
             if controller in controllers.split(","):
                 yield controller, mounted / controller / path.lstrip("/")
             elif not controllers and (mounted / "cgroup.controllers").exists():
-                parent = mounted / Path(path.lstrip("/")).parent
-                if _can_have_children(parent):
+                group = Path(path.lstrip("/"))
+                parent = mounted / group.parent
+                is_ours = group.name == LEAF or not is_managed_by_systemd(mounted)
+                if is_ours and _can_have_children(parent):
                     with suppress(OSError):
                         _write(parent, "cgroup.subtree_control", f"+{controller}")
                     yield controller, parent

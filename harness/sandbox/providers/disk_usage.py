@@ -12,6 +12,7 @@ from harness.sandbox.providers.sandbox_root import WRITABLE
 
 # Gives the output of a command that runs with the right to list any folder of this user's.
 RunPrivileged = Callable[[Sequence[str]], bytes]
+ACCESS_DENIED = b": Permission denied\n"
 
 
 def measure_tree(folder: Path, run_privileged: RunPrivileged, *, inodes: bool = False) -> int:
@@ -20,7 +21,7 @@ def measure_tree(folder: Path, run_privileged: RunPrivileged, *, inodes: bool = 
     argv = ["/usr/bin/du", "--summarize", unit, "--", *(str(folder / name) for name in WRITABLE)]
     # Its status says nothing, since files vanish while it runs.
     done = subprocess.run(argv, env={}, stdin=subprocess.DEVNULL, capture_output=True)
-    is_partial = b": Permission denied\n" in done.stderr
+    is_partial = ACCESS_DENIED in done.stderr
     output = run_privileged(argv) if is_partial else done.stdout
     if is_partial and not output and folder.exists():
         raise PlatformError("A workspace has a folder that cannot be listed. Its size is unknown.")

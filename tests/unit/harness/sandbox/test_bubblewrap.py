@@ -1,14 +1,18 @@
 """What is particular to bubblewrap: its limits, and the fixes for a host that refuses it."""
 
+import io
+import subprocess
+import sys
 import time
 import uuid
+import zipfile
 from pathlib import Path
 
 import pytest
 
 from harness.base.errors import LeaseLost, PlatformError
 from harness.sandbox.protocol import OutputBuffer, ResourceLimits, SandboxCommand, WorkspaceLayout
-from harness.sandbox.providers import cgroups
+from harness.sandbox.providers import cgroups, coder, remote_runner
 from harness.sandbox.providers.bubblewrap import BubblewrapSandboxProvider, suggest_namespace_fix
 from tests.sandboxes import marked, policy
 from tests.world import wait_until
@@ -55,9 +59,9 @@ def test_without_cgroups_processes_are_still_limited_and_the_rest_is_said(home, 
     )
 
 
-def test_under_cgroup_version_2_the_group_is_a_sibling_with_the_delegated_limits(tmp_path):
+def test_under_cgroup_version_2_without_systemd_the_group_is_a_sibling(tmp_path):
     """Against a folder that looks like the kernel's, in which `cpu` was not delegated."""
-    folder, parent = tmp_path / "openflows-1", tmp_path / "sys/app.slice"
+    folder, parent = tmp_path / "openflows-1", tmp_path / "sys/services"
     group = parent / folder.name
     for path in (folder, group):
         path.mkdir(parents=True)
@@ -67,7 +71,7 @@ def test_under_cgroup_version_2_the_group_is_a_sibling_with_the_delegated_limits
         *(group / name for name in ("cgroup.controllers", "memory.max", "pids.max")),
     ):
         path.touch()
-    (tmp_path / "own").write_text("0::/app.slice/openflows.service\n")
+    (tmp_path / "own").write_text("0::/services/openflows\n")
     resources = ResourceLimits(memory_mb=100, cpus=2, processes=50, disk_mb=100)
 
     made = cgroups.create(folder, resources, tmp_path / "own", tmp_path / "sys")
@@ -105,7 +109,7 @@ def test_under_cgroup_version_2_a_containers_own_group_is_left_alone(tmp_path):
 def test_the_fix_for_forbidden_namespaces_is_named(tmp_path, setting, value, fix):
     (tmp_path / setting).parent.mkdir()
     (tmp_path / setting).write_text(f"{value}\n")
-    assert fix in suggest_namespace_fix(tmp_path)
+    assert fix in suggest_namespace_fix(tmp_path, tmp_path / "no-profile")
 
 
 @pytest.mark.parametrize(
@@ -136,3 +140,10 @@ def test_a_missing_or_failing_bwrap_is_a_fault_with_its_fix(
 
     assert [phrase for phrase in phrases if phrase not in str(caught.value)] == []
     assert folders(home) == []
+
+
+def test_the_modules_that_are_copied_to_a_coder_workspace_need_no_others(tmp_path):
+    zipfile.ZipFile(io.BytesIO(coder._zip_remote_modules())).extractall(tmp_path)
+    start = f"import sys; sys.path.insert(0, sys.argv[1]); import {remote_runner.__name__}"
+    done = subprocess.run([sys.executable, "-IS", "-c", start, tmp_path], capture_output=True)
+    assert (done.returncode, done.stderr) == (0, b"")
