@@ -10,6 +10,7 @@ _TOKEN = re.compile(
       | (?:"(?:[^"\\]|\\.)*+"? | \\. | [^\s()\#"\\])++""",
     re.X | re.S,
 )
+_MAX_DEPTH = 50  # of blocks that are judged whole, since each is read again for those around it
 _OPENERS = ("if", "foreach", "while", "function", "macro", "block")
 ADDS_TESTS = re.compile(r"add_test|\w+_(discover|add)_tests")
 _FOR_TESTS = re.compile(rf"{ADDS_TESTS.pattern}|set_tests_properties|enable_testing")
@@ -62,8 +63,9 @@ def find_test_commands(commands: Sequence[Command]) -> set[Command]:
         if command.name in _OPENERS:
             opened.append(at)
         elif command.name.removeprefix("end") in _OPENERS and opened:
-            block = commands[opened.pop() : at + 1]
-            found.update(block if _is_for_tests(block) else ())
+            start = opened.pop()
+            if len(opened) < _MAX_DEPTH and _is_for_tests(block := commands[start : at + 1]):
+                found.update(block)
         elif not command.name.startswith("else"):
             subject = "".join(command.arguments[: 2 if command.name == "list" else 1])
             is_about_tests = subject in programs or _says_test(subject)

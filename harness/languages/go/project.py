@@ -8,7 +8,7 @@ from collections.abc import Collection
 from harness.config.repo_config import Check
 from harness.languages.project import DetectedProject, FileReader
 
-_USE = re.compile(r"(?m)^\s*(?:use\s+)?(\.[\w./-]*)\s*(?://.*)?$")
+_USE = re.compile(r"(?m)^[ \t]*(?:use\s+)?(\.[\w./-]*)\s*(?://.*)?$")
 # From Go 1.21 on, this may make Go download a newer toolchain, which only `setup` can do.
 _NEEDS_TOOLCHAIN = re.compile(r"(?m)^(toolchain |go 1\.(2[1-9]|[3-9]\d))")
 

@@ -48,7 +48,7 @@ def detect_project(paths: Collection[str], read: FileReader) -> DetectedProject 
     programs: tuple[str, ...] = ("java", "mvn")
     if "mvnw" in paths and _WRAPPER_SETTINGS in paths:
         settings = read(_WRAPPER_SETTINGS).replace("\\", "")
-        addresses += re.findall(r"(?m)^\s*(?:distribution|wrapper)Url\s*=(.*)", settings)
+        addresses += re.findall(r"(?m)^[ \t]*(?:distribution|wrapper)Url\s*=(.*)", settings)
         maven, programs = "sh mvnw -B -q", ("java",)
     run = f"{_REPORTS} -delete; {maven} {_TEST}; status=$?; {_COLLECT}; exit $status"
     check = Check(name="maven", run=run, report="junit")

@@ -18,7 +18,7 @@ _RSPEC_OPTIONS = (
 _NAMES = {"*_test": r".*_test", "*_spec": r".*_spec", "test_*": r"test_.*", "spec_*": r"spec_.*"}
 _TEST_FILE = re.compile(rf"(tests?|specs?)/(?:.*/)?(?=[^/]*$)({'|'.join(_NAMES.values())})\.rb")
 _NOT_A_TEST = re.compile(rf"/(test|spec)_helpers?\.rb$|{NOT_THE_PRODUCT.pattern}")
-_DEFINES_TESTS = re.compile(r"(?m)^\s*(def test_|(test|it|should) [\"'])")
+_DEFINES_TESTS = re.compile(r"(?m)^[ \t]*(def test_|(test|it|should) [\"'])")
 _HELPERS = ("spec/spec_helper.rb", "spec/helper.rb", "test/test_helper.rb", "test/helper.rb")
 _LOCK_FILES = {"Gemfile": "Gemfile.lock", "gems.rb": "gems.locked"}
 _RAKE_TASK = re.compile(r"""\bTestTask\.(?:new|create)[ (]*(?:[:"']?(?!do\b)(\w+))?""")

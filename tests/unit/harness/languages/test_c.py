@@ -5,7 +5,12 @@ import pytest
 from harness.checks.canary import PlantedFailingTests, insert_canary
 from harness.checks.change_trees import TestEdits
 from harness.config.repo_config import Check, RepoConfig
-from harness.languages.catalog import detect_projects, find_tests, splice_tests
+from harness.languages.catalog import (
+    detect_projects,
+    find_tests,
+    splice_tests,
+    split_code_and_tests,
+)
 from harness.languages.path_kinds import PathClassifier
 from harness.tickets.evidence import CheckResult, TestResult
 from sentinel.evidence import CheckRunSet
@@ -267,3 +272,9 @@ def test_generated_documentation_and_a_vendored_frameworks_scripts_are_no_projec
     found = detect(dict.fromkeys(others, "") | {"CMakeLists.txt": LISTS})
 
     assert [project.name for project in found] == ["CTest"]
+
+
+def test_deeply_nested_blocks_for_tests_are_still_taken_whole():
+    source = b"project(a)\n" + b"if(BUILD_TESTING)\n" * 2000 + b"endif()\n" * 2000
+
+    assert split_code_and_tests("CMakeLists.txt", source).code.strip() == b"project(a)"

@@ -6,12 +6,14 @@ import random
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import harness.workspaces
+from harness.base.errors import InputError
 from harness.base.record import digest
-from harness.workspaces.snapshot import restore, save
+from harness.workspaces.snapshot import client, restore, save
 from tests.repository import Repository
 
 FILES = {"a.txt": "a\n" * 20, "b.txt": "b\n", "src/c.txt": "c\n", ".gitignore": "build/\n"}
@@ -387,3 +389,17 @@ def test_a_large_file_in_a_very_deep_folder_is_left_out_like_any_other():
     sizes = {"d/" * 1500 + "big": LIMIT + 1, "a.txt": 1}
 
     assert save.select_within_limit(sizes, set(), LIMIT) == (["a.txt"], ["d/" * 101])
+
+
+@pytest.mark.parametrize(
+    ("status", "why"), [(None, "in 120 seconds"), (0, "larger than the limit")]
+)
+def test_a_save_that_is_too_slow_or_too_large_says_so(monkeypatch, status, why):
+    def run(command):
+        command.stdout(b"x" * 11)
+        return status
+
+    monkeypatch.setattr(client, "MAX_PACK_BYTES", 10)
+    request = save.SaveSnapshotRequest("", "", [], True, [], [], LIMIT, "", "")
+    with pytest.raises(InputError, match=why):
+        client.save_snapshot(SimpleNamespace(run=run), request, lambda: None)

@@ -172,3 +172,11 @@ def test_an_index_that_only_some_packages_ask_for_is_no_mirror_even_as_the_defau
     index = f"[[index]]\nurl = '{URL}'\ndefault = true\nexplicit = true"
 
     assert find("pypi", {".config/uv/uv.toml": index}) == ([], [])
+
+
+def test_the_registry_says_that_an_address_is_too_long():
+    longest = "https://a.example/".ljust(2000, "a")
+
+    assert build_registry({"workspace": {"mirrors": {"npm": longest}}}).workspace.mirrors
+    with pytest.raises(InputError, match="at most 2,000 characters"):
+        build_registry({"workspace": {"mirrors": {"npm": f"{longest}a"}}})
