@@ -11,6 +11,7 @@ from tests.discovery import shed_in
 from tests.formats import release
 from tests.formats.stores import differences, with_the_systems_programs
 from tests.formats.team import RULE
+from tests.manual.reference import ROOT
 from tests.product import Product
 
 every_release = pytest.mark.parametrize("sample", release.SAMPLES, ids=lambda sample: sample.name)
@@ -35,6 +36,11 @@ def follow(world, repositories):
 def tickets_of(sample, tenant):
     said = release.said_then(sample).items()
     return {name: ticket for name, ticket in said if ticket["show"]["tenant"] == tenant}
+
+
+def test_this_version_has_a_sample_and_a_copy_of_its_reference():
+    assert release.VERSION in [sample.name for sample in release.SAMPLES]
+    assert (ROOT / f"tests/manual/released/{release.VERSION}.md").exists()
 
 
 @every_release
