@@ -108,16 +108,16 @@ def serving(world: Any, workers: int) -> Iterator[Server]:
 
 
 def bare_ticket(folder: Path) -> float:
-    """The same plays with no harness, in clones; the five runs of the suite; and the merge."""
+    """The same plays with no harness, in clones; four test runs; and the merge."""
     repository, play = Repository(folder / "repo", RATES), Feature("weeks").play
     check = PYTEST.format(report=folder / "report.xml")
     prelude = PRELUDE.read_text() + "h() { :; }\n"
     script = f"""
         git clone -q repo plan; (cd plan; bash -ec {shlex.quote(prelude + play["plan"])})
         git clone -q repo build; cd build; bash -ec {shlex.quote(prelude + play["build"])}
-        git checkout -q HEAD~; {check} || :; {check} || :
+        git checkout -q HEAD~; {check} tests/test_weeks.py || :
         git checkout -q HEAD~; {check}
-        git checkout -q trunk; {check}; {check} tests/test_rates.py
+        git checkout -q trunk; {check}; {check}
         git push -q origin HEAD:work; cd {repository.path}
         git merge -q --squash work; git commit -qm Weeks; git branch -qD work
     """
@@ -142,7 +142,7 @@ def one_ticket() -> None:
                 bare.append(bare_ticket(world.root / f"bare{number}"))
     took, floor = statistics.median(ours), statistics.median(bare)
     print(f"One ticket: {took:.2f} s, bare {floor:.2f} s (<= {1.5 * floor + 3:.2f} s)")
-    print(f"Suite runs: {max(runs)} (<= 3)")
+    print(f"Runs of the check, whole or in part: {max(runs)}")
 
 
 def with_notes(world: Any, sleep: float = 0) -> None:

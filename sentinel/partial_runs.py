@@ -76,7 +76,8 @@ class PartialRuns:
         if not (selection := _select(neighbours, base, self._old_ids)):
             return _overlay(green, green.replace(tests=()), self._new_ids)
         kept = self._run(self.comparison.kept_tree, "the old tests that changed", selection)
-        control = partial(self._run, self.comparison.base_tree, "them on the base", selection)
+        label = "those tests and the old code"
+        control = partial(self._run, self.comparison.base_tree, label, selection)
         if kept.is_incomplete or not self._fails_for_the_code(kept, base, self._old_ids, control):
             return None
         return _overlay(green, kept, self._old_ids | self._new_ids)

@@ -40,7 +40,9 @@ MAX_BUNDLE_BYTES = 64 * 1024 * 1024
 SETUP_SECONDS = 1800
 _GIT_SECONDS = 600
 # Work that a short-lived workspace has no use for. Python compiles the few modules that it imports.
-_SETUP_DEFAULTS = {"PIP_COMPILE": "0", "npm_config_audit": "false", "npm_config_fund": "false"}
+_SETUP_DEFAULTS = {"PIP_COMPILE": "0"} | {
+    f"npm_config_{name}": "false" for name in ("audit", "fund", "update_notifier")
+}
 
 _IGNORE_UNTRACKED = r"""
 git -c core.quotePath=false ls-files --others --exclude-standard --directory --no-empty-directory |

@@ -92,7 +92,8 @@ class RemoteBackend(ExternalHttpService):
             raise errors.NeedsOperatorError(f"The reply of {self.server} is larger than {limit}.")
         try:
             if reply.is_success:
-                return operation.response.model_validate_json(content)
+                # A newer server may send more fields, at any depth.
+                return operation.response.model_validate_json(content, extra="allow")
             detail = str(_Refusal.model_validate_json(content).detail)
         except ValidationError:
             raise self._explain_foreign_reply(reply) from None

@@ -15,8 +15,21 @@ def parse_yaml(text: str) -> dict[str, Any]:
     if len(text) <= MAX_DOCUMENT_BYTES:
         # An escape that names no character raises one of Python's own errors.
         with suppress(yaml.YAMLError, ValueError, OverflowError, RecursionError):
-            return get_table(yaml.load(text, yaml.BaseLoader))
+            document = yaml.load(text, yaml.BaseLoader)
+            return get_table(document) if _is_small(document) else {}
     return {}
+
+
+def _is_small(document: object) -> bool:
+    """With aliases, a short text can stand for billions of values, or hold itself."""
+    values, size = [document], 0
+    for value in values:  # it grows
+        size += len(value) if isinstance(value, str | list | dict) else 0
+        if size > MAX_DOCUMENT_BYTES:
+            return False
+        if isinstance(value, list | dict):
+            values += value.values() if isinstance(value, dict) else value
+    return True
 
 
 def parse_ini(text: str) -> dict[str, dict[str, str]]:

@@ -66,7 +66,9 @@ class ScriptExpander:
         return self._tasks[runner, cwd]
 
     def expand(self, script: Script, depth: int = 0) -> Iterator[FoundCommand]:
-        commands = split_commands(script.text, script.cwd) if depth < _MAX_DEPTH else []
+        if depth >= _MAX_DEPTH or self._seen > MAX_COMMANDS:
+            return
+        commands = split_commands(script.text, script.cwd)
         if len(commands) > 1:
             script = replace(script, alias="")
         for written in commands:

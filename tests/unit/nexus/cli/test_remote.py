@@ -67,6 +67,15 @@ def test_a_reply_is_read_only_up_to_the_limit(client, replies, monkeypatch):
     assert len(list(spaces)) == 100 - len(whole) - 1
 
 
+def test_a_newer_server_may_send_more_fields_at_any_depth(client, replies):
+    words = dict.fromkeys(("tenant", "ticket", "kind", "actor", "state", "text", "mood"), "new")
+    entries = [words | {"at": 1, "data": {}}]
+    reply = {"entries": entries, "seen": [], "is_busy": False, "tickets": [], "exit_status": 0}
+    replies.append(answer(200, json.dumps(reply)))
+
+    assert client.call(FOLLOW, ProgressRequest(seen=("T-1:1",))).entries[0].text == "new"
+
+
 def test_a_long_refusal_is_shortened(client, replies):
     replies.append(answer(409, json.dumps({"detail": "x" * 30_000})))
 

@@ -225,6 +225,7 @@ def test_what_is_left_out_has_a_reason(files, why):
             "noxfile.py": "def (",
             "package.json": "[]",
         },
+        {CI: "on: push\njobs: &j {a: {steps: [{run: ruff check}], again: *j}}"},
         {CI: "on: push\njobs: {a: {steps: [7, {run: [], uses: {}, env: x}]}, b: c}"},
     ],
 )
