@@ -35,14 +35,11 @@ _OTHER_TEST_SCRIPTS = ("test:unit", "unit", "tests", "test:ci", "test:run")
 def detect_project(paths: Collection[str], read: FileReader) -> DetectedProject | None:
     manifest = read_manifest(read, "package.json")
     project = _NodeProject(manifest, choose_manager(manifest, paths, read), paths, read)
-    reporting, plain = (
-        project.detect_workspace() or project.detect_runners(),
-        project.detect_script(),
-    )
-    if not (reporting and plain) or reporting.check.report == "none":
-        return reporting or plain
+    if not (found := project.detect_workspace() or project.detect_runners()):
+        return project.detect_script(drops_linters=True)
     # Not every version of a runner can give a report.
-    return replace(reporting, fallback=plain, fallback_way="the `test` script, with no report")
+    whole = project.detect_script(drops_linters=False) if found.check.report != "none" else None
+    return replace(found, fallback=whole, fallback_way="the `test` script, with no report")
 
 
 @dataclass(frozen=True)
@@ -95,13 +92,13 @@ class _NodeProject:
                 return self._describe(f"{checks[0].name} ({self.manager.name})", checks)
         return None
 
-    def detect_script(self) -> DetectedProject | None:
+    def detect_script(self, *, drops_linters: bool) -> DetectedProject | None:
         """With a runner that is not known, all that can be done is to leave the linters out."""
         if not self._script:
             return None
         manager, steps = self.manager, self._list_steps("test")
         run = f"{manager.variables}{manager.name} test"
-        if any(preparation.is_checker(step, self.read) for step in steps):
+        if drops_linters and any(preparation.is_checker(step, self.read) for step in steps):
             run = " && ".join(preparation.render_preparation(steps, manager, self.read)) or run
         return self._describe(manager.name, [Check(name=manager.name, run=run)])
 

@@ -59,6 +59,12 @@ def test_the_check_runs_the_tests_and_what_they_need(name):
     assert [project.check.run for project in found(package(scripts))] == [run]
 
 
+def test_the_fallback_is_the_whole_script_so_that_it_cannot_lose_the_runner():
+    [project] = found(package({"pretest": "xo && npm run build", "build": "a", "test": "uvu"}))
+
+    assert (project.fallback.check.run, project.fallback.check.report) == ("npm test", "none")
+
+
 def test_each_part_of_a_suite_gets_a_check():
     scripts = {"test": "ava unit && ava api && npm run test:browser", "test:browser": "ava web"}
 
