@@ -27,4 +27,6 @@ class LayoutRules:
     ends_at_line_break: Collection[str] = ()  # tokens after which a line break ends the statement
     # A token -> a regular expression for the types of the nodes in which it may be left out.
     optional_tokens: Mapping[str, str] = field(default_factory=dict)
+    # Rewrites old spellings of a directive as today's, and keeps every line in its place.
+    modernise: Callable[[bytes], bytes] = lambda source: source
     compiles: Callable[[bytes], bool] = lambda source: True  # where the grammar is too lenient

@@ -13,6 +13,9 @@ from sentinel.routine.tokens import SourceTokens, Token, Tokeniser
 def compare_sources(change: FileChange) -> Outcome:
     """Explain an edit by its comments, layout and annotations, or say where it does more."""
     path, language = change.path, detect_language(change.path)
+    if language:
+        modernise = language.layout.modernise
+        change = change._replace(old=modernise(change.old), new=modernise(change.new))
     old, new = parse(path, change.old), parse(path, change.new)
     if not (language and old and new):
         return UnexplainedEdit(path, change.first_changed_line, "it is too large to parse")

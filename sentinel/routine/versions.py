@@ -16,6 +16,12 @@ _CONSTANT = re.compile(
     [ \t]*(?:(?:\#|//).*)?\r?$""".encode()
 )
 _PARTS = re.compile(rb"(?m)^(?:__version_info__|version_info|VERSION) = \((\d+(?:, \d+){1,3})\)")
+# One constant for each number, on three lines in a row.
+_FIELDS = re.compile(
+    rb"""(?mx)^[ \t]*(?:VERSION_)?MAJOR[ ]*=[ ]*(\d{1,9})
+    \r?\n[ \t]*(?:VERSION_)?MINOR[ ]*=[ ]*(\d{1,9})
+    \r?\n[ \t]*(?:VERSION_)?(?:PATCH|TINY|MICRO)[ ]*=[ ]*(\d{1,9})(?=\r?$)"""
+)
 # A line that only displays the version: a comment, a manual's title, or a string named so.
 _BANNER = re.compile(
     rb"""(?im)^(?=[ \t]*(/?\*|<!--|\.TH )|.*(banner|user.?agent|\.version\(["'])).*"""
@@ -47,7 +53,15 @@ def find_releases(changes: Iterable[FileChange], declared: Collection[str]) -> d
             is_own = after["name"] == b"__version__" or (is_at_home and not declared)
             if after["quote"] and old != new and (is_own or new in declared):
                 releases[old] = new
+        if _HOME.search(path) and "version" in path.rpartition("/")[2]:
+            for before, after in zip(*map(_FIELDS.finditer, sides), strict=False):
+                if not declared or _join_fields(after) in declared:
+                    releases[_join_fields(before)] = _join_fields(after)
     return {old: new for old, new in releases.items() if old != new and is_later(old, new)}
+
+
+def _join_fields(found: re.Match[bytes]) -> str:
+    return b".".join(found.groups()).decode()
 
 
 def apply_releases(change: FileChange, releases: Releases) -> tuple[FileChange, str]:
@@ -81,7 +95,18 @@ def apply_releases(change: FileChange, releases: Releases) -> tuple[FileChange, 
                 return line
         return found[0]
 
+    fields = {_join_fields(found): found.groups() for found in _FIELDS.finditer(change.new)}
+
+    def move_fields(found: re.Match[bytes]) -> bytes:
+        old = _join_fields(found)
+        if old in fields or (new := releases.get(old, "")) not in fields:
+            return found[0]
+        moved.append(describe_move(old, new))
+        numbers = iter(fields[new])
+        return re.sub(rb"\d+", lambda _: next(numbers), found[0])
+
     source = _BANNER.sub(move_banner, _PARTS.sub(move, _CONSTANT.sub(move, change.old)))
+    source = _FIELDS.sub(move_fields, source)
     return change._replace(old=source), moved[0] if moved else ""
 
 

@@ -146,3 +146,22 @@ def test_code_cannot_hide_behind_a_carriage_return_in_a_comment():
 
 def test_the_line_is_that_of_the_code_and_not_of_a_comment():
     assert compare("js", "// a\nf()\ng(50)\n", "// b\nf()\ng(500)\n").line == 3
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_routine"),
+    [
+        ("// +build !a\n", "//go:build !a\n// +build !a\n", True),
+        ("// Mine.\n\n// +build a,!b c\n", "// Mine.\n\n//go:build (a && !b) || c\n", True),
+        ("//go:build go1.20\n// +build go1.20\n", "//go:build go1.20\n", True),
+        ("// +build go1.20\n", "//go:build go1.20\n// +build go1.20\n", False),
+        ("// +build a\n", "//go:build b\n// +build a\n", False),
+        ("// +build a,b\n", "//go:build a || b\n", False),
+        ("// +build a\n// Doc.", "//go:build a\n// +build a\n// Doc.", False),
+        ("// +build a\n\n// +build b\n", "//go:build a\n\n// +build b\n", False),
+    ],
+)
+def test_a_build_constraint_may_change_its_spelling_but_not_its_meaning(old, new, is_routine):
+    outcome = compare("go", f"{old}\npackage a\n", f"{new}\npackage a\n")
+
+    assert isinstance(outcome, RoutineEdit) == is_routine
