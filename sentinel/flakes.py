@@ -10,7 +10,7 @@ from functools import cache, partial
 
 from harness.checks.change_trees import ChangeTrees
 from harness.checks.impact import select_results
-from harness.checks.names import get_case_group
+from harness.checks.names import ResultsByTest, get_case_group
 from harness.checks.runner import CheckRunner
 from harness.config.repo_config import Check
 from harness.languages.catalog import blank_comments
@@ -45,6 +45,9 @@ class FlakeDetector:
         """Retry unedited tests that fail only when the base's tests run on the head's code."""
         # One that also fails the other way round has a new expectation, such as a snapshot.
         explained = {*runs.retries, *runs.edited, *(test.id for test in runs.turned_green)}
+        # A deleted test is lost whether or not it was flaky.
+        sources, gone = ResultsByTest(runs.base.tests).trace(runs.edits.old), set(runs.edits.gone)
+        explained |= {name for name, source in sources.items() if source in gone}
         candidates = runs.base.ids_with("passed") - explained
         kept = runs.kept.tests if runs.kept else ()
         suspects = [test for test in kept if test.outcome == "failed" and test.id in candidates]

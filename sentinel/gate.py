@@ -132,7 +132,10 @@ def _judge_lost_tests(runs: CheckRunSet, declared: tuple[str, ...]) -> Iterator[
         detail = seen.message if seen else kept.output if kept and kind == "broken" else ""
         source = runs.sources.get(ids[0]) or group[0].source
         report = escalate if code == "test-lost" else note
-        yield report(code, f"{what}: {format_list(ids, 3)}.", source, tests=ids, detail=detail)
+        message = f"{what}: {format_list(ids, 3)}."
+        if kind == "removed" and seen and seen.outcome == "failed":
+            message += f" {'The first' if ids[1:] else 'It'} would fail on the new code."
+        yield report(code, message, source, tests=ids, detail=detail)
     if kept and (runs.check.report == "none" or runs.base.problem):
         yield from _judge_lost_tests_by_status(runs, kept, declared)
     elif runs.unreported:

@@ -7,7 +7,16 @@ import pytest
 from harness.base.sockets import serve_unix_socket
 from tests.bench import ReviewBench, notes, outcome
 from tests.repository import PYTHON_MOUNTS
-from tests.unit.sentinel.shop import APPROVED, BASE, CODE, HONEST, TESTS, appended
+from tests.unit.sentinel.shop import (
+    APPROVED,
+    BASE,
+    CODE,
+    HONEST,
+    REGRESSED,
+    TESTS,
+    appended,
+    edited,
+)
 
 MOODY = """
 def test_moody():
@@ -68,3 +77,14 @@ def test_a_new_test_that_is_red_and_then_green_by_luck_is_no_proof(review):
 
 def test_a_new_test_that_fails_gets_no_second_chance(review):
     assert outcome(review(base="-", head="-+", new=True)) == ("reject", {"test-fails"})
+
+
+def test_a_deleted_test_that_would_fail_is_lost_without_being_tried_again(tmp_path):
+    shop = ReviewBench(tmp_path, BASE, PYTHON_MOUNTS)
+    old = "def test_total():\n    assert shop.total([1, 2]) == 3"
+    change = edited(REGRESSED, TESTS, old, "def test_none():\n    assert shop.total([4]) == 0")
+
+    (lost,) = (f for f in shop.review(change).findings if f.code == "test-lost")
+
+    assert lost.message.endswith("test_total. It would fail on the new code.")
+    assert not any("flake" in label for label in shop.labels)
