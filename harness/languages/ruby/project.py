@@ -19,6 +19,7 @@ _NAMES = {"*_test": r".*_test", "*_spec": r".*_spec", "test_*": r"test_.*", "spe
 _TEST_FILE = re.compile(rf"(tests?|specs?)/(?:.*/)?(?=[^/]*$)({'|'.join(_NAMES.values())})\.rb")
 _NOT_A_TEST = re.compile(rf"/(test|spec)_helpers?\.rb$|{NOT_THE_PRODUCT.pattern}")
 _DEFINES_TESTS = re.compile(r"(?m)^[ \t]*(def test_|(test|it|should) [\"'])")
+_TEST_UNIT = re.compile(r"""require\W+test[/-]unit\b|\bTest::Unit::TestCase\b""")
 _HELPERS = ("spec/spec_helper.rb", "spec/helper.rb", "test/test_helper.rb", "test/helper.rb")
 _LOCK_FILES = {"Gemfile": "Gemfile.lock", "gems.rb": "gems.locked"}
 _RAKE_TASK = re.compile(r"""\bTestTask\.(?:new|create)[ (]*(?:[:"']?(?!do\b)(\w+))?""")
@@ -80,7 +81,9 @@ def _find_suites(paths: Collection[str], read: FileReader) -> list[_Suite]:
     if tests:
         direct, task = _load_directly(tests), _find_task(paths, read, beside_rspec=bool(suites))
         preload = f"RUBYOPT=-r{_OWN}/minitest.rb " if task else ""
-        suites.append(_Suite("minitest", task or direct, _REPORTS + preload, _REPORTS + direct))
+        start = "".join(map(read, (tests[0][0], *_HELPERS[2:])))
+        name = "test-unit" if _TEST_UNIT.search(start) and "minitest" not in start else "minitest"
+        suites.append(_Suite(name, task or direct, _REPORTS + preload, _REPORTS + direct))
     return suites
 
 

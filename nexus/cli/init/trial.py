@@ -34,7 +34,7 @@ _MAX_SETUPS = 6  # an unknown package manager asks for its hosts one after anoth
 _NONE_RAN = "The source has tests, and no check runs any of them."
 _OTHER_VERSIONS = (
     "This machine's versions may be why those fail. They could then fail a good change too, so "
-    "the repository's own packages must be installed."
+    "the repository's own packages must be installed: mend what stopped the first try, above."
 )
 
 

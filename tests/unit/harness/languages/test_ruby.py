@@ -140,6 +140,7 @@ def test_what_every_test_loads_is_a_hook_of_the_runner(path):
         ({"test/test_a.rb": "", "Rakefile": "Minitest::TestTask.create"}, "minitest", "rake test$"),
         ({"spec/a_spec.rb": "require 'minitest/autorun'"}, "minitest", "-Ispec"),
         ({"test/a_test.rb": "", "Rakefile": 'task "spec" do\nend'}, "minitest", "rake spec$"),
+        ({"test/a_test.rb": "require 'test/unit'"}, "test-unit", "-Itest"),
         ({"spec/a_spec.rb": ""}, "RSpec", r"^rspec .*\{report\}$"),
         ({"test/a_spec.rb": "RSpec.describe"}, "RSpec", r"\{report\} test$"),
         ({"spec/a_spec.rb": "", "Gemfile": GEMFILE}, "RSpec (Bundler)", "^bundle exec rspec"),
