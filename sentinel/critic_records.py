@@ -28,6 +28,10 @@ class CriticProbe(Record):
     base: CommandRun
     head: CommandRun
 
+    @property
+    def has_same_output(self) -> bool:
+        return self.base.output == self.head.output
+
 
 class StoredFinding(Record):
     """A defect, with a command that was seen to fail. Every later round runs it again."""

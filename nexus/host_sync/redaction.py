@@ -34,6 +34,7 @@ def redact_review(settings: Settings, review: Review, command: str) -> Review:
     """Remove secrets, and the checks' output, which `command` prints. The verdict stays."""
 
     not_posted = f"The output is not posted. To read it: {command}"
+    differs = f"It printed something other than the base did. {not_posted}"
 
     def without_output(finding: Finding) -> Finding:
         if not finding.detail or finding.code == FROZEN_TEST_CHANGED:  # whose detail is a diff
@@ -62,8 +63,9 @@ def redact_review(settings: Settings, review: Review, command: str) -> Review:
         probe.replace(
             text=safe(probe.text),
             command=safe(probe.command),
-            base=probe.base.replace(output=not_posted),
-            head=probe.head.replace(output=not_posted),
+            # Equal placeholders would be shown as one output that both sides gave.
+            base=probe.base.replace(output=not_posted if probe.has_same_output else ""),
+            head=probe.head.replace(output=not_posted if probe.has_same_output else differs),
         )
         for probe in review.probes
     )

@@ -89,8 +89,14 @@ class Mutant:
     @property
     def description(self) -> str:
         """A clause that can follow "if"."""
-        effect = self.effect or f"becomes `{one_line(self.text, 70)}`"
-        return f"`{one_line(get_text(self.node), 60)}` {effect}"
+        old, new = get_text(self.node), self.text
+        if self.effect:
+            return f"`{one_line(old, 60)}` {self.effect}"
+        # Cut at their ends, two long texts that begin alike would read the same.
+        shared = next((n for n, (a, b) in enumerate(zip_longest(old, new)) if a != b), 0)
+        if shared > 50:
+            old, new = (f"…{text[shared - 30 :]}" for text in (old, new))
+        return f"`{one_line(old, 60)}` becomes `{one_line(new, 70)}`"
 
     def apply(self) -> bytes:
         source, end = self.statement.file.source, self.node.end_byte

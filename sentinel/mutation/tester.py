@@ -91,7 +91,7 @@ class MutantTester:
         return None if self._is_dirty else outcome
 
     def _find_reach(self, path: str, suite: Suite) -> _Reach:
-        label = f"a ruined {one_line(path)}"
+        label = f"a ruined {one_line(path)}, to see that the tests load it"
         if self._overlay(suite, label, path, _UNPARSABLE).status is not MutantStatus.SURVIVED:
             self._run_control(suite)
             return _Reach.DIRECT

@@ -31,7 +31,7 @@ def list_runs(review: Review) -> list[ShownRun]:
     for probe in review.probes:
         result = f"Base: {probe.base.summary}. Head: {probe.head.summary}."
         outputs = {"Base": probe.base.output, "Head": probe.head.output}
-        if probe.base.output == probe.head.output:
+        if probe.has_same_output:
             outputs = {"Both": probe.head.output}
         runs.append(ShownRun(probe.text, probe.command, result, outputs))
     for seen in review.observations:

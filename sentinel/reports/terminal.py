@@ -64,8 +64,8 @@ def _render_runs(review: Review) -> Iterator[RenderableType]:
         yield _indent(run.title, 2)
         yield _indent(f"$ {run.command}\n{run.result}", 6)
         for side, output in run.outputs.items():
-            last = "\n".join(tail(output, 600).splitlines()[-8:])
-            yield _indent(f"{side}:\n{last}", 6, "dim")
+            # All that is stored, since a posted review sends its reader here for the output.
+            yield _indent(f"{side}:\n{output.rstrip()}", 6, "dim")
 
 
 def _indent(text: str, columns: int, style: str = "") -> Padding:

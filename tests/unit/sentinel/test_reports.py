@@ -1,11 +1,16 @@
 """One review in each of its forms."""
 
+import io
+
 from markdown_it import MarkdownIt
+from rich.console import Console
 
 from harness.tickets.evidence import Finding
 from sentinel.criteria import CriterionResult
+from sentinel.critic_records import CommandRun, CriticProbe
 from sentinel.reports.markdown import render_markdown
 from sentinel.reports.sarif import render_sarif
+from sentinel.reports.terminal import render_blocks
 from sentinel.review import Review
 
 HOSTILE = "<img src=x> [a](http://x.example) @everyone closes #1 | **b** `` \n# h"
@@ -82,3 +87,13 @@ def test_sarif_has_a_rule_a_level_and_a_place_for_each_finding():
         "artifactLocation": {"uri": "a%20b%23.py"},
         "region": {"startLine": 3},
     }
+
+
+def test_the_terminal_shows_all_that_is_stored_of_a_probe():
+    run = CommandRun(status=0, output="".join(f"case {n}\n" for n in range(20)))
+    review = REVIEW.replace(probes=(CriticProbe(text="Cases", command="try", base=run, head=run),))
+    console = Console(file=(shown := io.StringIO()))
+
+    console.print(*render_blocks(review))
+
+    assert all(f"case {n}" in shown.getvalue() for n in range(20))

@@ -48,3 +48,15 @@ def test_text_is_left_out_if_it_cannot_be_scanned_unless_it_needs_no_scan(home, 
         REDACTED,
         "Which VAT?",
     ]
+
+
+@pytest.mark.parametrize(("after", "is_same"), [("red", True), ("green", False)])
+def test_a_probe_whose_outputs_differ_is_not_posted_as_the_same_on_both_sides(home, after, is_same):
+    base, head = (CommandRun(status=0, output=f"It is {word}ish.") for word in ("red", after))
+    probe = CriticProbe(text="Colour", command="show", base=base, head=head)
+    review = Review(base="b", head="h", tree="t", found=(), probes=(probe,))
+
+    posted = render_markdown(redact_review(home, review, "openflows show T-1"))
+
+    assert ("Both:" in posted, "other than the base" in posted) == (is_same, not is_same)
+    assert "ish." not in posted

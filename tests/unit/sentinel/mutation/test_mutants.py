@@ -123,3 +123,10 @@ def test_a_go_statement_that_is_left_out_still_uses_its_variables():
 )
 def test_annotations_are_left_alone(path, source):
     assert {mutant.kind for mutant in mutate(path, source)} == {Kind.STATEMENT}
+
+
+def test_the_description_of_a_long_mutant_shows_where_it_differs():
+    mutants = mutate("a.py", f"def f():\n    g('{'a' * 100}z')\n")
+
+    (mutant,) = (m for m in mutants if m.kind == Kind.CONSTANT)
+    assert mutant.description == f"`…{'a' * 29}z'` becomes `…{'a' * 29}zX'`"
