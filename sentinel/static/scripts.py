@@ -52,7 +52,8 @@ def _find_reachable(shell: str, cwd: str, comparison: ChangeTrees) -> set[str]:
 
 def _alters_tasks(edit: TreeEdit, shell: str, comparison: ChangeTrees) -> bool:
     name = posixpath.basename(edit.path)
-    patterns = (TASK_FILES[word] for word in TASK_FILES.keys() & set(re.findall(r"\w+", shell)))
+    words = set(re.findall(r"\.?\w+", shell))  # `--exclude=.tox` does not run tox
+    patterns = (TASK_FILES[word] for word in TASK_FILES.keys() & words)
     if not (edit.old and any(re.fullmatch(pattern, name) for pattern in patterns)):
         return False
     if name in (PACKAGE, COMPOSER):  # most of its edits are to versions and dependencies

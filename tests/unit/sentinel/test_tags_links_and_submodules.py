@@ -100,6 +100,17 @@ def test_other_files_and_a_new_version_need_nobody(linked):
     assert needing_a_person(linked, {"ci/notes": "x", "package.json": manifest}) == []
 
 
+@pytest.mark.parametrize(
+    ("run", "found"),
+    [("flake8 --exclude=.venv,.tox .", []), ("~/bin/tox -e a", [("checks-changed", "tox.ini")])],
+)
+def test_a_task_runner_is_not_confused_with_its_hidden_folder(tmp_path, run, found):
+    rules = f"{CHECK}[[checks]]\nname = 'lint'\nrun = '{run}'\nlint = true\n"
+    shop = project(tmp_path, {"openflows.toml": rules, "tox.ini": "[tox]\n"})
+
+    assert needing_a_person(shop, {"tox.ini": "[tox]\nenvlist = a\n"}) == found
+
+
 def test_a_link_on_the_way_to_a_script_cannot_be_pointed_elsewhere(linked):
     linked.repository.git("checkout", "--quiet", "--detach", "trunk")
     link(linked, "api/bin", "../ops")
