@@ -31,7 +31,7 @@ _LINTER_SETTINGS = re.compile(
       | \.isort\.cfg | \.(eslint|prettier|stylelint|oxlint|oxfmt|codespell)(rc|ignore)[^/]*
       | (eslint|prettier)\.config\.\w+ | biome\.jsonc? | \.golangci\.\w+ | staticcheck\.conf
       | \.?(clippy|rustfmt) \.toml | [._]?typos\.toml | \.markdownlint[^/]* | \.yamllint[^/]*
-      | \.rubocop[^/]*\.yml)$""",
+      | \.rubocop[^/]*\.yml | \.clangd | \.clang-tidy | [._]clang-format)$""",
     re.X,
 )
 _SITE_SETTINGS = re.compile(r"^(mkdocs\.ya?ml|\.readthedocs\.ya?ml|typedoc\.json|CNAME)$")

@@ -88,6 +88,7 @@ def judge(tmp_path_factory):
         edit("shop/rates.json", '"a": 1, "b": 2', '"b": 2,\n"a": 1'),
         edit("shop/rates.yaml", "b: x", "b: 'x'  # so"),
         {".gitignore": "build\n", ".mailmap": "Al <a@example.com>\n", "logo.png": "image"},
+        {".clangd": "Diagnostics: {}\n", ".clang-format": "IndentWidth: 2\n"},
         edit("LICENSE-MIT", "2020", "2020-2026"),
         edit(".pre-commit-config.yaml", "v1", "v2"),
         edit(".readthedocs.yaml", "os: a", "os: b"),
