@@ -32,6 +32,12 @@ def test_a_write_that_fails_is_an_outage_and_is_sent_once(answer):
     assert [request.method for request in server.requests].count("POST") == 1
 
 
+def test_a_server_error_names_the_request():
+    said = r"answers GET /api/v1/repos/\S+/pulls with status 500"
+    with listener(500) as server, pytest.raises(UnavailableError, match=said):
+        api_at(server.url).list_open_pulls()
+
+
 def test_an_empty_answer_is_not_an_empty_list():
     with listener(200) as server, pytest.raises(UnavailableError):
         api_at(server.url).list_open_pulls()

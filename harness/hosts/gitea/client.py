@@ -129,7 +129,8 @@ class GiteaClient(ExternalHttpService):
         if status in (408, 429) or reply.is_server_error:
             seconds = parse_retry_after(reply.headers)
             kind = GiteaServerError if status == 500 else UnavailableError
-            return kind(f"Gitea answers with status {status}. {reason}".strip(), seconds)
+            asked = f"{reply.request.method} {one_line(reply.request.url.path)}"
+            return kind(f"Gitea answers {asked} with status {status}. {reason}".strip(), seconds)
         if status < 400:  # not followed, since that could turn a write into a read
             why = f"Gitea redirects {name}. Check GITEA_URL, and whether it was renamed."
             return HostRedirectError(why, reply.headers.get("location", ""))
