@@ -28,7 +28,7 @@ MAX_FILES = 2000  # beyond that, an even sample is read
 class SuiteCensus(NamedTuple):
     defined: int
     missing: Sequence[DefinedTest]
-    unnamed: int = 0  # are not counted, since their program may be reported in their place
+    unnamed: Sequence[DefinedTest] = ()  # not counted, as their program may be reported instead
 
     @property
     def lacks_many(self) -> bool:
@@ -75,11 +75,11 @@ def find_missing(
     reported = [test for result in results.values() for test in result.tests]
     by_test = ResultsByTest(reported)
     named = {test.path for test in counted if test.may_be_unreported and by_test.find(test)}
-    total = len(counted)
+    unnamed = [test for test in counted if test.may_be_unreported and test.path not in named]
     counted = [test for test in counted if not test.may_be_unreported or test.path in named]
     stems = {stem for test in reported for stem in _list_stems(test.name)}
     missing = [test for test in counted if not (by_test.find(test) or test.name in stems)]
-    return SuiteCensus(len(counted), missing, total - len(counted))
+    return SuiteCensus(len(counted), missing, unnamed)
 
 
 def _list_stems(name: str) -> Iterator[str]:

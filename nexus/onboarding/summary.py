@@ -1,6 +1,6 @@
 """Say what a configuration checks, how long that takes, and what it cannot guarantee."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from harness.base.text import format_list, pluralise
@@ -17,7 +17,7 @@ class TrialResults:
     self_tests: Mapping[str, SelfTestOutcome]  # of the checks that run tests
     setup_seconds: float
     missing_tests: str = ""  # says so, if the checks run too few of those in the source
-    unnamed_tests: int = 0  # in the source, of which at most their program is reported
+    unnamed_tests: Sequence[str] = ()  # in the source, of which at most their program is reported
 
     @property
     def linters(self) -> list[Check]:
@@ -58,8 +58,8 @@ def list_gaps(trial: TrialResults, left_out: list[LeftOutGate]) -> Iterator[str]
         yield f"{trial.missing_tests} To run them, mend `setup` or `run` in {CONFIG_FILE}."
     if trial.unnamed_tests:
         yield (
-            f"No report names {pluralise(trial.unnamed_tests, 'test')} of the source. If such a "
-            "test runs, it is inside a program, where a change can skip it unseen."
+            f"No report names {format_list(list(trial.unnamed_tests), 3)}. If such a test runs, it "
+            "is inside a program, where a change can skip it unseen."
         )
     for check in (check for check in trial.config.checks if check.name in trial.self_tests):
         name, result = f"`{check.name}`", trial.results[check.name]

@@ -105,7 +105,7 @@ def test_a_test_inside_a_failing_program_is_frozen_and_counts_as_unobserved(tmp_
     census = count_tests(
         trees, {"tests": runner.get_cached(trees.config.checks[0], trees.head_tree)}
     )
-    assert census == (0, [], 2)
+    assert (census.defined, census.missing, len(census.unnamed)) == (0, [], 2)
 
 
 def test_a_flag_that_turns_assertions_off_is_caught_by_the_canary(review):

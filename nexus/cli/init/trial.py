@@ -171,4 +171,5 @@ class ConfigTrial:
                 self_tests[check.name] = run_self_test(runner, check, tip, edit)
         overhead = elapsed - sum(results[check.name].seconds for check in alone)
         setup_seconds = overhead / max(1, len(alone))
-        return TrialResults(config, results, self_tests, setup_seconds, missing, census.unnamed)
+        unnamed = [test.key for test in census.unnamed]
+        return TrialResults(config, results, self_tests, setup_seconds, missing, unnamed)

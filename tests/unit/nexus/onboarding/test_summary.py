@@ -1,5 +1,7 @@
 """What `init` says while it works, and at its end."""
 
+from dataclasses import replace
+
 import pytest
 
 from harness.config.repo_config import Check, RepoConfig
@@ -35,6 +37,12 @@ def test_each_missing_guarantee_is_named_and_no_other(given, gap):
     [said] = list_gaps(trial(**given), [])
 
     assert gap in said
+
+
+def test_a_test_that_no_report_names_is_named():
+    [said] = list_gaps(replace(trial(), unnamed_tests=["test/main.c::main"]), [])
+
+    assert said.startswith("No report names test/main.c::main.")
 
 
 def test_a_review_runs_the_suite_whole_twice_and_sets_up_once_for_all_linters():
