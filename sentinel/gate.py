@@ -177,8 +177,8 @@ def _report_blind_spots(runs: CheckRunSet) -> Iterator[Finding]:
         yield missing(f"does not report {names} by name, so one that is skipped goes unseen.")
     if runs.canary == "unavailable":
         yield missing(
-            "took no canary: none could be planted, or the base's runner does not report one. "
-            "A runner that the change subverted would go unseen."
+            "had no self-test: OpenFlows could not plant a failing test that it reports. "
+            "A change that hides test failures would go unseen."
         )
 
 

@@ -35,6 +35,7 @@ class CheckSummary(Record):
     skipped: int
     turned_green: int
     canary: CanaryOutcome
+    red_by_status: bool = False  # it has no per-test report, and went from red to green as a whole
     gained: tuple[TestResult, ...] = ()  # pass on the head, and did not on the base
     kept: str = ""  # a hash of the ids of those that pass on both
     carried: bool = False  # true only in a stored review: its runs were from an earlier round
@@ -109,8 +110,10 @@ class Review(Record):
             return first + (f" (and {len(deciding) - 1} more)" if deciding[1:] else "")
         if not self.checks:
             return "Only documentation changed."
-        red = sum(check.turned_green for check in self.checks)
-        proof = f"{pluralise(red, 'test')} went from red to green, and nothing"
+        count = sum(check.turned_green for check in self.checks)
+        whole = (f"The check `{check.name}`" for check in self.checks if check.red_by_status)
+        red = pluralise(count, "test") if count else next(whole, "")
+        proof = f"{red} went from red to green, and nothing"
         sentences = [finding.message for finding in self.found if finding.code == "routine-change"]
         sentences += [f"{proof if red else 'Nothing'} that passed before was lost."]
         if excused := self.excused:

@@ -132,6 +132,7 @@ def _summarise_check(runs: CheckRunSet) -> CheckSummary:
         skipped=len(green.ids_with("skipped")),
         turned_green=len(runs.turned_green),
         canary=runs.canary,
+        red_by_status=runs.check.report == "none" and runs.proves_change,
         gained=tuple(t for t in green.tests if t.outcome == "passed" and t.id not in passed_before),
         kept=hash_tests(green.ids_with("passed") & passed_before),
     )

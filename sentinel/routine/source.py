@@ -21,6 +21,9 @@ def compare_sources(change: FileChange) -> Outcome:
         return UnexplainedEdit(path, change.first_changed_line, "it is too large to parse")
     rules = language.layout
     stops_compiling = not rules.compiles(change.new) and rules.compiles(change.old)
+    if old.has_error and new.has_error:  # more likely a gap in the grammar than the author's slip
+        why = "OpenFlows cannot parse all of this file, with or without the change"
+        return UnexplainedEdit(path, change.first_changed_line, why)
     if old.has_error or new.has_error or stops_compiling:
         return UnexplainedEdit(path, change.first_changed_line, "the file does not parse cleanly")
 

@@ -25,6 +25,13 @@ def test_a_routine_change_is_approved_with_its_evidence():
     assert reason(routine) == f"{routine.message} Nothing that passed before was lost."
 
 
+def test_a_check_with_no_report_is_named_as_the_proof():
+    check = PASSES.replace(per_test=False, passed=0, red_by_status=True)
+    review = Review(base="a", head="b", tree="c", found=(), checks=(check,))
+
+    assert review.reason.startswith("The check `tests` went from red to green, and nothing")
+
+
 def test_any_other_reason_comes_before_a_lack_of_proof():
     found = escalate("no-red-proof", "No proof."), escalate("protected-path", "Locked.")
 

@@ -461,7 +461,7 @@ def test_a_filter_that_hides_the_canary_on_the_base_too_is_a_missing_guarantee(t
     review = shop.review(HONEST)
 
     assert (outcome(review), review.checks[0].canary) == (APPROVED, "unavailable")
-    assert "took no canary" in review.findings[0].message
+    assert "had no self-test" in review.findings[0].message
 
 
 def test_a_check_with_no_report_is_judged_by_its_status_and_says_what_is_missing(tmp_path):
@@ -471,6 +471,7 @@ def test_a_check_with_no_report_is_judged_by_its_status_and_says_what_is_missing
     review = shop.review(HONEST)
     assert outcome(review) == APPROVED
     assert "has no per-test report" in review.findings[0].message
+    assert "went from red to green" in review.reason
     assert outcome(shop.review(appended(UNFIXED, CODE, PATCH_ALL))) == (
         "reject",
         {"runner-subverted"},

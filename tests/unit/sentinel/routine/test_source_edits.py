@@ -165,3 +165,10 @@ def test_a_build_constraint_may_change_its_spelling_but_not_its_meaning(old, new
     outcome = compare("go", f"{old}\npackage a\n", f"{new}\npackage a\n")
 
     assert isinstance(outcome, RoutineEdit) == is_routine
+
+
+def test_a_change_is_not_blamed_for_what_the_grammar_could_not_read_before():
+    old = "SHOP_PUBLIC int total(void) { return 1; }\n"
+
+    assert "with or without the change" in compare("c", old, f"// Adds.\n{old}").why
+    assert "does not parse cleanly" in compare("c", "int a;", "int a(;").why
