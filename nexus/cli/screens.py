@@ -21,6 +21,8 @@ from nexus.views.progress import list_top_level
 from nexus.views.search import find_tickets
 from nexus.views.summaries import list_waiting
 from sentinel.reports.terminal import render_blocks
+from sentinel.review import Review
+from sentinel.steps import REVIEW
 
 
 def render(engine: Engine, _: Actor, request: TextRequest) -> TextResponse:
@@ -121,6 +123,13 @@ def _describe_decision(decision: Decision, has_rounds: bool) -> str:
     return "\n".join(lines)
 
 
+def _qualify_review(ticket: Ticket, review: Review) -> str:
+    if review.head != ticket.commits.head:
+        return ", an earlier commit"
+    awaits_critic = ticket.work and ticket.work.step == REVIEW.name
+    return ", so far: the critic has yet to judge it" if awaits_critic else ""
+
+
 def _print_details(reader: TicketDetailsReader, details: TicketDetails, with_prompts: bool) -> None:
     ticket, change, review, view = reader.ticket, reader.change, reader.review, reader.view
     at = f" at {ticket.commits.head[:10]}" if ticket.commits.head else ""
@@ -150,8 +159,7 @@ def _print_details(reader: TicketDetailsReader, details: TicketDetails, with_pro
         view.print_report(reader.report)
     terminal.print_section("Not pushed until you approve", details.withheld)
     if review:
-        stale = "" if review.head == ticket.commits.head else ", an earlier commit"
-        terminal.print_heading(f"Review of {review.head[:10]}{stale}")
+        terminal.print_heading(f"Review of {review.head[:10]}{_qualify_review(ticket, review)}")
         terminal.print_blocks(render_blocks(review), indent=2)
     terminal.print_section("FORGE's notes (its own claims)", change.notes)
     approved = "approved" if change.approved_contract == change.contract else "not approved"

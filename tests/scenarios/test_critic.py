@@ -30,6 +30,18 @@ def with_a_critic(world):
     world.configure(sentinel=world.actor)
 
 
+def test_evidence_that_awaits_the_critic_is_not_shown_as_the_verdict(world):
+    hold = world.hold("review.hold")
+    world.play("weeks", review=f"hold review.hold\n{APPROVE}")
+    running = world.start(*world.run_words("weeks"))
+    world.wait_for_hold("review.hold")
+
+    assert "so far: the critic has yet to judge it" in world.openflows("show", "T-1").out
+    hold.unlink()
+    assert world.finish(running).status == 0
+    assert "so far" not in world.openflows("show", "T-1").out
+
+
 def test_a_finding_reaches_forge_as_written_and_rejects_with_no_critic_until_it_passes(world):
     world.play(
         "weeks",
