@@ -5,10 +5,12 @@ from typing import NamedTuple
 from harness.base.errors import InputError
 from harness.base.text import clip
 from harness.config.parsing import decode_text
+from harness.config.registry import WorkspacePolicy
 from harness.config.repo_config import CONFIG_FILE, RepoConfig, parse_config
 from harness.git.mirror import GitMirror
 from harness.languages.catalog import detect_projects
 from harness.languages.project import DetectedProject, propose_config
+from harness.sandbox.programs import list_missing_programs
 
 INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")
 MAX_INSTRUCTION_CHARACTERS = 32_000
@@ -29,9 +31,16 @@ class LoadedRepoConfig(NamedTuple):
 
 
 def load_repo_config(
-    mirror: GitMirror, tip: str, branch: str, fallback: str = ""
+    mirror: GitMirror,
+    tip: str,
+    branch: str,
+    fallback: str = "",
+    policy: WorkspacePolicy | None = None,
 ) -> LoadedRepoConfig:
-    """Use openflows.toml at `tip`, or else the `fallback` of --config, or else detect checks."""
+    """Use openflows.toml at `tip`, or else the `fallback` of --config, or else detect checks.
+
+    Whoever will run the checks gives the `policy`, so that they suit the sandbox's programs.
+    """
     place = f"{CONFIG_FILE} on {branch}"
     if (stored := mirror.read(tip, CONFIG_FILE)) is not None:
         unused = f"--config is not used, since there is an {place}." if fallback else ""
@@ -41,9 +50,19 @@ def load_repo_config(
     if fallback:
         return LoadedRepoConfig(parse_config(fallback, "--config"))
     projects = detect_projects_at(mirror, tip)
+    if policy:
+        projects = [choose_runnable(project, policy) for project in projects]
     found = ", ".join(project.name for project in projects)
     using = f"Using what `openflows init` detects: {found}." if projects else _NO_CHECKS
     return LoadedRepoConfig(propose_config(projects), f"{branch} has no {CONFIG_FILE}. {using}")
+
+
+def choose_runnable(project: DetectedProject, policy: WorkspacePolicy) -> DetectedProject:
+    """Do without a missing package manager as `init` does, but only with the same packages."""
+    other, missing = project.fallback, set(list_missing_programs(project.programs, policy))
+    if missing and other and not other.has_other_versions and missing.isdisjoint(other.programs):
+        return other
+    return project
 
 
 def detect_projects_at(mirror: GitMirror, commit: str) -> list[DetectedProject]:

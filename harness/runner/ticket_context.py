@@ -174,7 +174,8 @@ class TicketContext:
     @cached_property
     def config(self) -> RepoConfig:
         fallback = self.ticket.config or self.tenant.config
-        return load_repo_config(self.mirror, self.tip, self.ticket.base, fallback).config
+        policy = self.registry.workspace
+        return load_repo_config(self.mirror, self.tip, self.ticket.base, fallback, policy).config
 
     def compare(self, head: str) -> ChangeTrees:
         return ChangeTrees(self.mirror, self.config, self.merge_base(head), head)

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from harness.base.errors import InputError
 from harness.config.parsing import parse_toml, read_text
-from harness.config.registry import WorkspacePolicy
 from harness.config.repo_config import RepoConfig
 from harness.languages.catalog import TOOLCHAINS
 from harness.languages.project import DetectedProject
+from harness.sandbox.programs import has_program
 from harness.sandbox.providers.bubblewrap_sandbox import is_always_shown
 from harness.workspaces.clones import WorkspaceCloneFactory
 
@@ -38,12 +38,6 @@ def required_programs(projects: list[DetectedProject], config: RepoConfig) -> tu
     return tuple(dict.fromkeys(name for programs in (*used, *named) for name in programs))
 
 
-def list_missing_programs(programs: Iterable[str], policy: WorkspacePolicy) -> list[str]:
-    """List those that no mount could give a sandbox. An image has programs of its own."""
-    wanted = programs if policy.provider == "bubblewrap" else ()
-    return [name for name in wanted if not (shutil.which(name) or has_program(policy.mounts, name))]
-
-
 def missing_mounts(programs: Iterable[str], clones: WorkspaceCloneFactory) -> tuple[str, ...]:
     """Return the user's toolchains that are neither the system's nor mounted yet."""
     if clones.policy.provider != "bubblewrap":
@@ -61,17 +55,6 @@ def _find_system_paths(program: str) -> list[Path]:
     patterns = TOOLCHAINS[program].system_paths if program in TOOLCHAINS else ()
     found = (path for pattern in patterns for path in Path("/").glob(pattern.lstrip("/")))
     return sorted(path for path in found if path.exists() and not is_always_shown(path))
-
-
-def has_program(mounts: Iterable[str | Path], program: str) -> bool:
-    """Whether one of these puts the program on a sandbox's PATH."""
-    for mount in map(Path, mounts):
-        place = (
-            mount if mount.is_file() else mount / ("" if mount.name == "bin" else "bin") / program
-        )
-        if place.name == program and place.exists():
-            return True
-    return False
 
 
 def _is_system_path(path: Path) -> bool:

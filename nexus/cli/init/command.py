@@ -15,6 +15,7 @@ from harness.hosts.local import LocalCodeHost
 from harness.hosts.local_repo import find_default_branch, find_repo_root
 from harness.languages.catalog import DETECTED_KINDS
 from harness.languages.project import propose_config
+from harness.sandbox.programs import list_missing_programs
 from harness.sandbox.providers.factory import create_provider
 from harness.workspaces.clones import WorkspaceCloneFactory
 from nexus.cli import env
@@ -26,7 +27,7 @@ from nexus.cli.options import Repo
 from nexus.cli.terminal import say
 from nexus.onboarding.config_file import EXAMPLE, amend_text, render_config, render_diff
 from nexus.onboarding.summary import TrialResults
-from nexus.onboarding.toolchains import list_missing_programs, required_programs
+from nexus.onboarding.toolchains import required_programs
 from nexus.protocol.tasks import check_budget
 
 _AGAIN = "run `openflows init` again"

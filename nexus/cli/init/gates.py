@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 from harness.checks.self_test import BreakingEdit
 from harness.config.repo_config import RepoConfig
+from harness.sandbox.programs import list_missing_programs
 from nexus.cli.init.output import print_list
 from nexus.cli.init.trial import ConfigTrial, TrialFailedError
 from nexus.onboarding.config_file import add_gates, list_declined, update_versions
 from nexus.onboarding.gates.discovery import discover_gates
 from nexus.onboarding.gates.records import Gate, LeftOutGate
 from nexus.onboarding.summary import TrialResults, group_left_out
-from nexus.onboarding.toolchains import list_missing_programs
 
 
 class AdoptedGates(NamedTuple):
