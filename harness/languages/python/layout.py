@@ -10,7 +10,13 @@ from collections.abc import Collection, Iterable, Iterator
 from tree_sitter import Node
 
 from harness.languages.layout import LayoutRules
-from harness.languages.syntax import get_field_text, get_text, list_children, walk
+from harness.languages.syntax import (
+    get_field_text,
+    get_text,
+    list_children,
+    list_field_children,
+    walk,
+)
 
 _READS_DOCSTRINGS = re.compile(r"(?m)^[ \t]*(from|import) .*\b(docopt|ply|getdoc)\b")
 _READS_ANNOTATIONS = re.compile(
@@ -29,6 +35,13 @@ _HOLDS_VALUES = re.compile(r"\b(Literal|Annotated)\b")  # which other modules of
 _TYPE_CHECKING = re.compile(r"(?=(\w+))(\w+\.)?TYPE_CHECKING")
 _CODING = re.compile(r"coding[:=][ \t]*+(?!(?i:utf-?8)(?![-\w.]))")  # UTF-8 is the default
 _RUNS_CODE = ("call", "lambda", "named_expression", "await", "yield", "for_in_clause")
+_OVERLOAD_BY_IMPORT = {
+    "overload": "@overload",
+    "typing": "@typing.overload",
+    "typing as t": "@t.overload",
+}
+_METHOD_KINDS = {"@staticmethod", "@classmethod"}
+_CONSTANTS = ("ellipsis", "none", "true", "false", "integer", "float")
 
 
 def find_docstrings(root: Node) -> Iterator[Node]:
@@ -84,6 +97,11 @@ def find_annotations(root: Node) -> Iterator[Node]:
         is_never_run = guard and guard[1] in from_typing and bound[guard[1]] < block.start_byte
         if is_never_run and not block.child_by_field_name("alternative"):
             found.add(block)
+    found.update(
+        stub
+        for stub in _find_overloads(root, imports)
+        if all(is_inert(part) for part in walk(stub) if part.type == "type")
+    )
     in_annotations, in_code = set(_list_names(found)), Counter(_list_names([root], found))
     for statement, name in _find_aliases(root, from_typing):
         only_annotates = name in in_annotations and in_code[name] == 1  # its own definition
@@ -91,6 +109,37 @@ def find_annotations(root: Node) -> Iterator[Node]:
             found.add(statement)
     yield from found
     yield from _find_unused_imports(root, imports, found)
+
+
+def _find_overloads(root: Node, imports: list[Node]) -> Iterator[Node]:
+    """Yield each empty `@overload` that the next real definition replaces."""
+    names = (get_text(name) for each in imports for name in each.children_by_field_name("name"))
+    marks = {_OVERLOAD_BY_IMPORT[name] for name in names if name in _OVERLOAD_BY_IMPORT}
+    for block in (node for node in walk(root) if marks and node.type in ("module", "block")):
+        replaced = ""
+        for node in reversed(list_children(block)):
+            function = node.child_by_field_name("definition") or node
+            decorators = {get_text(each) for each in node.children if each.type == "decorator"}
+            name = get_field_text(function, "name")
+            is_plain = (
+                function.type == "function_definition" and decorators <= marks | _METHOD_KINDS
+            )
+            if not is_plain:  # other code, such as `@name.setter`, may use an earlier definition
+                replaced = ""
+            elif not decorators & marks:
+                signature = function.children_by_field_name("parameters")
+                replaced = "" if name in _list_names(signature) else name
+            elif name == replaced and _is_stub(function):
+                yield node
+
+
+def _is_stub(function: Node) -> bool:
+    """Whether it has an empty body, and only constants as its defaults."""
+    parameters = list_field_children(function, "parameters")
+    defaults = (each.child_by_field_name("value") for each in parameters)
+    body = list_field_children(function, "body")
+    is_empty = all(get_text(node) in ("...", "pass") or _is_bare_string(node) for node in body)
+    return is_empty and all(not value or value.type in _CONSTANTS for value in defaults)
 
 
 def _find_variable_types(root: Node) -> Iterator[list[Node]]:

@@ -8,6 +8,8 @@ from sentinel.routine.source import compare_sources
 CGO = 'package a\n\n// #define N {}\nimport "C"\n'
 EXAMPLE = "package a\n\nfunc Example() {{\n\tf()\n\t// Output:\n\t// {}\n}}\n"
 ALIAS = "import typing\nA = typing.{}\nx: A = 1\n{}"
+OVERLOADS = "from typing import overload\n{}\ndef f(a): return a\n{}"
+PLAIN = OVERLOADS.format("", "")
 DOCTEST = 'def f():\n    """Give one.\n\n    >>> f()\n    {}\n    """\n'
 
 
@@ -47,6 +49,13 @@ def test_comments_and_layout_are_routine(suffix, old, new):
         ("py", "def f(a, b=1): x = a", "def f(a: int, b: int = 1) -> None: x: int = a"),
         ("py", "def f(a): 1", "from typing import Any\ndef f(a: Any): 1"),
         ("py", "x = 1", "import typing as t\nif t.TYPE_CHECKING:\n    import b\nx = 1"),
+        ("py", "def f(a): return a", OVERLOADS.format("@overload\ndef f(a: int = ...): ...", "")),
+        (
+            "py",
+            "class A:\n  def f(a): 1",
+            "import typing as t\nclass A:\n  @t.overload\n  def f(): pass\n  # Or:\n"
+            "  @t.overload\n  def f(*, a: int) -> t.Any: ...\n  def f(a): 1",
+        ),
         ("py", "X = [1]", "import typing\nRow = typing.List[int]\nX: Row = [1]"),
         ("rs", "fn f(a: &A, b: B) -> C<str> {}", "fn f(a: &A, b: B<'_>) -> C<'_, str> {}"),
         ("ts", "const f = (a) => a", "type A = 1\nconst f = <T>(a: T): A => a as A"),
@@ -73,6 +82,14 @@ def test_annotations_with_no_effect_are_routine(suffix, old, new):
         ("py", "class A:\n    a: int = 1", "class A:\n    a = 1"),
         ("py", "def f(a): 1", "def f(a: g()): 1"),
         ("py", "X = 1", "X: g() = 1"),
+        ("py", PLAIN, OVERLOADS.format("", "@overload\ndef f(a): ...")),
+        ("py", PLAIN, OVERLOADS.format("@overload\ndef g(a): ...", "")),
+        ("py", PLAIN, OVERLOADS.format("@overload\ndef f(a=g()): ...", "")),
+        ("py", PLAIN, OVERLOADS.format("@overload\ndef f(a: g()): ...", "")),
+        ("py", PLAIN, OVERLOADS.format("@g\n@overload\ndef f(a): ...", "")),
+        ("py", PLAIN, OVERLOADS.format("@overload\ndef f(a): return 1", "")),
+        ("py", OVERLOADS.format("g(f)", ""), OVERLOADS.format("@overload\ndef f(): ...\ng(f)", "")),
+        ("py", "def f(a): 1", "@overload\ndef f(a): ...\ndef f(a): 1"),
         ("py", "X: int = 1", "X: int = 2"),
         ("py", ALIAS.format("Union[int]", "g(A)"), ALIAS.format("Union[str]", "g(A)")),
         ("py", ALIAS.format("Literal[1]", ""), ALIAS.format("Literal[2]", "")),
