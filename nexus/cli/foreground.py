@@ -4,6 +4,7 @@ import signal
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import filterfalse
 
 from rich.console import RenderableType
 from rich.live import Live
@@ -17,7 +18,7 @@ from nexus.daemon.foreground import ProgressCallback, run_until_idle
 from nexus.daemon.loop import run_cleanup
 from nexus.host_sync import poller
 from nexus.views.presenters import list_feature_alerts
-from nexus.views.progress import compute_final_status, list_top_level, select_news
+from nexus.views.progress import RepeatedHolds, compute_final_status, list_top_level, select_news
 
 
 def run_and_report(
@@ -77,7 +78,7 @@ def wait_out_outages(engine: Engine) -> None:
 
 @contextmanager
 def show_progress(*, stderr: bool) -> Iterator[ProgressCallback]:
-    screen = terminal.console(stderr=stderr)
+    screen, holds = terminal.console(stderr=stderr), RepeatedHolds()
     # No refresh thread: this process forks its workers.
     live = Live(
         console=screen,
@@ -88,7 +89,7 @@ def show_progress(*, stderr: bool) -> Iterator[ProgressCallback]:
     )
 
     def observe(entries: Sequence[JournalEntry], tickets: Sequence[Ticket]) -> None:
-        for entry in select_news(entries, tickets):
+        for entry in filterfalse(holds.is_repeat, select_news(entries, tickets)):
             screen.print(terminal.journal_line(entry), soft_wrap=True)
         if live.is_started:
             live.update(_build_progress_table(tickets), refresh=True)

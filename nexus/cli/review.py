@@ -18,7 +18,7 @@ from harness.checks.change_trees import ChangeTrees
 from harness.checks.runner import CheckRunner
 from harness.config.parsing import read_text, validate_model
 from harness.config.registry import Registry, WorkspacePolicy, load_registry
-from harness.config.repo_config import read_fallback_config
+from harness.config.repo_config import CONFIG_FILE, read_fallback_config
 from harness.contracts.contract import MAX_CONTRACT_BYTES, Contract, ContractKind, parse_contract
 from harness.hosts.address import parse_pull
 from harness.hosts.api import NotFoundOnHostError
@@ -37,6 +37,7 @@ from nexus.cli.review_critic import run_critic
 from nexus.feature import installed
 from nexus.host_sync.posts import STATUS_BY_VERDICT, make_marker, post_review
 from nexus.host_sync.redaction import redact_review
+from nexus.views.progress import count_repeats
 from sentinel.reports.markdown import render_markdown
 from sentinel.reports.sarif import render_sarif
 from sentinel.reports.terminal import render_blocks
@@ -139,7 +140,7 @@ def _review(
         if mirror.read_shallow_roots():
             message += " This clone is shallow: run `git fetch --unshallow`."
         raise InputError(message)
-    rules = load_repo_config(mirror, tip, target.base, fallback)
+    rules = load_repo_config(mirror, tip, target.base, fallback, policy)
     if critic:
         try:
             check_agent(registry.agents["sentinel"], settings.environ)
@@ -151,12 +152,19 @@ def _review(
     provider.sweep()
     if rules.notice:
         terminal.warn(rules.notice)
+    if rules.notice and not fallback and (own := Path(target.path, CONFIG_FILE)).is_file():
+        terminal.warn(f"{own} is not used until the base has it, or you pass it as --config.")
+    if base == target.head:
+        terminal.warn(
+            f"{target.base} already has every commit of {target.name}. Name a branch with --head, "
+            "or an older commit with --base, or pass --uncommitted."
+        )
 
     epoch = secrets.token_hex() if full else ""
     clones = WorkspaceCloneFactory(
         settings, policy, mirror, epoch=epoch, tools=registry.tools, get_tip=lambda: tip
     )
-    runner = CheckRunner(clones, rules.config, terminal.warn)
+    runner = CheckRunner(clones, rules.config, count_repeats(terminal.warn))
     trees, mutate = ChangeTrees(mirror, rules.config, base, target.head), critic or full
     result = verify_change(
         trees, runner, contract, kind=kind, mutate=mutate, tip=tip, extensions=installed()

@@ -1,6 +1,7 @@
 """Choose the journal entries to show while work is followed, and compute the exit status."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 
 from harness.store.shared import SharedStore
 from harness.tickets.events import JournalEntry
@@ -26,6 +27,37 @@ def select_news(entries: Sequence[JournalEntry], tickets: Sequence[Ticket]) -> l
         for entry in filter(is_noteworthy, entries)
         if entry.ticket not in routine or entry.state in ("merged", BLOCKED, FAILED)
     ]
+
+
+class RepeatedHolds:
+    """Recognise the further tries of a merge that is still held for the same reason."""
+
+    def __init__(self) -> None:
+        self._reasons: dict[str, str] = {}
+
+    def is_repeat(self, entry: JournalEntry) -> bool:
+        reason = self._reasons.pop(entry.ticket, None)
+        if entry.kind == "held":
+            self._reasons[entry.ticket] = entry.text
+            return entry.text == reason
+        if reason is not None and entry.kind == "claimed":
+            self._reasons[entry.ticket] = reason
+            return True
+        return False
+
+
+def count_repeats(say: Callable[[str], None]) -> Callable[[str], None]:
+    """Say each line once, and then only every tenth time, with its count."""
+    seen = Counter[str]()
+
+    def say_or_count(line: str) -> None:
+        seen[line] += 1
+        if seen[line] == 1:
+            say(line)
+        elif seen[line] % 10 == 0:
+            say(f"{line} ({seen[line]} times so far)")
+
+    return say_or_count
 
 
 def list_top_level(tickets: Sequence[Ticket]) -> list[Ticket]:

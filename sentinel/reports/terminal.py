@@ -1,5 +1,6 @@
 """Render a review for a terminal or a pipe."""
 
+import re
 from collections.abc import Iterator
 
 from rich.console import RenderableType
@@ -7,7 +8,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from harness.base.text import printable, tail
+from harness.base.text import one_line, printable, tail
 from sentinel.amendments import FROZEN_TEST_CHANGED
 from sentinel.reports import content
 from sentinel.review import Review
@@ -15,6 +16,7 @@ from sentinel.review import Review
 _STYLES = {"approve": "green", "needs_human": "yellow", "reject": "red"}
 _RESULTS = {"met": "green", "unobserved": "yellow", "unmet": "red"}
 _MAX_DETAILED = 3  # findings that show their output
+_ERROR_LINE = re.compile(r"(?m)^[\w.]*(?:Error|Exception)(?: \[\w+\])?: .*")
 
 
 def render_blocks(review: Review) -> Iterator[RenderableType]:
@@ -33,7 +35,7 @@ def render_blocks(review: Review) -> Iterator[RenderableType]:
             if finding.code == FROZEN_TEST_CHANGED and finding.detail:
                 yield Padding(Text(printable(finding.detail)), (0, 0, 0, 6), expand=False)
             elif finding.detail and finding.severity != "note" and number < _MAX_DETAILED:
-                last = "\n".join(tail(finding.detail, 600).splitlines()[-8:])
+                last = _shorten_output(finding.detail)
                 yield Padding(Text(last, style="dim"), (0, 0, 0, 6), expand=False)
     if rows := content.format_criteria(review):
         yield Text()
@@ -55,6 +57,17 @@ def render_blocks(review: Review) -> Iterator[RenderableType]:
     if content.ran_nothing(review):
         yield _indent(content.RAN_NOTHING, 2, "dim")
     yield Text(f"\n{content.format_footer(review)}", style="dim")
+
+
+def _shorten_output(output: str) -> str:
+    """Keep its end, and the last error's message, which Node and Java print above the stack."""
+    end = "\n".join(tail(output, 600).splitlines()[-8:])
+    errors = _ERROR_LINE.findall(printable(output))
+    return (
+        f"{one_line(errors[-1], 200)}\n…\n{end}"
+        if errors and errors[-1].strip() not in end
+        else end
+    )
 
 
 def _render_runs(review: Review) -> Iterator[RenderableType]:

@@ -61,7 +61,9 @@ def test_each_verdict_has_its_exit_status_and_each_finding_its_place(world, revi
 
     world.repo.commit({WEEKS.test_file: None})
     assert review().status == 3
-    assert review("--base", "HEAD").out.startswith("Rejected. The commits change nothing")
+    empty = review("--base", "HEAD")
+    assert empty.out.startswith("Rejected. The commits change nothing")
+    assert "--uncommitted" in empty.err
 
 
 def test_revisions_that_cannot_be_compared_get_one_message(world, review):

@@ -97,3 +97,15 @@ def test_the_terminal_shows_all_that_is_stored_of_a_probe():
     console.print(*render_blocks(review))
 
     assert all(f"case {n}" in shown.getvalue() for n in range(20))
+
+
+def test_the_terminal_shows_an_error_once_however_long_its_stack_is():
+    error = "Error: Cannot find module '../lib'"
+    for frames in (1, 30):
+        detail = f"starting\n{error}\n" + "    at load (loader.js)\n" * frames + "Node.js v20"
+        finding = Finding(code="no-report", severity="reject", message="None.", detail=detail)
+        console = Console(file=(shown := io.StringIO()))
+
+        console.print(*render_blocks(REVIEW.replace(found=(finding,))))
+
+        assert (shown.getvalue().count(error), shown.getvalue().count("Node.js v20")) == (1, 1)
