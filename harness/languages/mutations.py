@@ -30,6 +30,7 @@ class MutationRules:
     missing_name: str = NEVER_MATCHES  # the message of a test that used a name which does not exist
     reflection: str = NEVER_MATCHES  # code to which the names of its local variables matter
     labels: Collection[tuple[str, str]] = ()  # (type, field) of identifiers that are no variable
+    extensions: Collection[str] = ()  # headers that implement their `trait` for their `type`
     guards: Collection[str] = ()  # headers whose effect no mutant of their block would show
     is_dynamic: bool = False  # whether leaving out an assignment can leave a name undefined
     has_keyword_arguments: bool = False  # so that the names of parameters matter to callers

@@ -88,7 +88,10 @@ class Statement:
 
     @cached_property
     def name(self) -> str:
-        """The name that it defines, if any."""
+        """The name that it defines, if any. An `impl` gets one that no code can refer to."""
+        if self.node.type in self.file.rules.extensions:
+            sides = (get_field_text(self.node, field) for field in ("trait", "type"))
+            return " for ".join(side.partition("<")[0] for side in sides)
         named = (get_field_text(part, "name") or _get_target(part) for part in self.parts[:8])
         return next(filter(None, named), "")
 

@@ -75,5 +75,6 @@ MUTATIONS = MutationRules(
     shallow_failure=r"index out of bounds|attempt to .* (with overflow|by zero)",
     reflection=r"\b(stringify|dbg)!",
     labels={("scoped_identifier", "name"), ("scoped_identifier", "path")},
+    extensions={"impl_item"},
     is_inert=lambda statement: statement.type == "empty_statement",
 )

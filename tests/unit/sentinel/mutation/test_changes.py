@@ -131,3 +131,34 @@ def test_a_handler_that_swallows_an_error_has_nothing_to_hold_it():
     assert [each.statement.line for each in list_obligations(changes) if not all(each.one_of)] == [
         2
     ]
+
+
+@pytest.mark.parametrize(
+    ("was", "now"),
+    [
+        ("impl<'a> fmt::Debug for S<'a> {}", "impl fmt::Debug for S<'_> {}"),
+        ("impl<T> A for T {}", ""),
+    ],
+)
+def test_an_impl_defines_no_name_that_another_file_could_mean(was, now):
+    other = {"a.rs": "#[derive(Debug)]\nstruct A<T>(T);\n"}
+
+    changes = compare(other | {"b.rs": was}, other | {"b.rs": now})
+
+    assert {each.file.path for each in (*changes.old, *changes.new)} == {"b.rs"}
+
+
+IMPLS = "impl<'a> D for S<'a> {\n    fn f() -> u8 { 1 }\n}\nimpl D for U {\n}\n"
+
+
+def test_other_lifetimes_on_an_impl_change_only_its_header():
+    changes = edit("a.rs", IMPLS, "impl<'a> D for S<'a>", "impl D for S<'_>")
+
+    assert [each.line for each in changes.new] == [1]
+
+
+def test_a_method_that_moves_to_another_impl_has_changed():
+    source = "impl A {\n    fn f() -> u8 { 1 }\n}\nimpl B {\n}\n"
+    moved = "impl A {\n}\nimpl B {\n    fn f() -> u8 { 1 }\n}\n"
+
+    assert {each.line for each in compare({"a.rs": source}, {"a.rs": moved}).new} == {4}
