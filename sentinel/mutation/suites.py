@@ -17,11 +17,16 @@ def list_in_scope(suites: Iterable[Suite], path: str) -> list[Suite]:
     return [suite for suite in suites if path in GlobSet(suite.check.scope or ["**"])]
 
 
-def select_new_tests(all_runs: Iterable[CheckRunSet]) -> list[Suite]:
-    """Select the tests that the change adds or edits, or that it turns green."""
+def select_new_tests(all_runs: Iterable[CheckRunSet], *, generated: bool = False) -> list[Suite]:
+    """Select the tests that the change adds or edits, or that it turns green.
+
+    `generated` adds those that only a report shows to be new, such as the tests that a macro makes.
+    """
     suites = []
     for runs in all_runs:
         new = runs.edited | {test.id for test in runs.turned_green}
+        if generated:
+            new |= runs.green.by_id().keys() - runs.base.by_id().keys()
         if passing := new & runs.green.ids_with("passed") - runs.retries.keys():
             tests = [test for test in runs.green.tests if test.id in passing]
             has_sources = passing <= runs.sources.keys()

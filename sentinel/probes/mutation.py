@@ -19,15 +19,22 @@ MAX_MUTANTS = 8
 
 
 def note_surviving_mutants(context: ProbeContext) -> Iterator[Finding]:
-    if not (context.is_thorough and (suites := select_new_tests(context.all_runs))):
+    if not (context.is_thorough and (suites := select_new_tests(context.all_runs, generated=True))):
         return
     comparison, budget = context.comparison, context.mutation_budget
     with open_tester(context.runner, comparison.head_tree, comparison.base, budget) as tester:
         for mutant in _choose_mutants(context):
             statuses = {tester.run(mutant, s).status for s in list_in_scope(suites, mutant.path)}
             if statuses == {MutantStatus.SURVIVED}:
-                message = f"No new test fails if {mutant.description}."
-                yield note("mutant-survives", message, mutant.path, mutant.line)
+                yield note("mutant-survives", describe_survivor(mutant), mutant.path, mutant.line)
+
+
+def describe_survivor(mutant: Mutant) -> str:
+    message = f"No new test fails if {mutant.description}."
+    if mutant.kind is Kind.RESULT and mutant.statement.file.rules.is_dynamic:
+        # The type is known only when it runs, so the mutant may have changed nothing.
+        return f"{message} Ignore this if it gives an object, since only plain values are altered."
+    return message
 
 
 def _choose_mutants(context: ProbeContext) -> list[Mutant]:

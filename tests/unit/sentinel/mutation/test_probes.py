@@ -4,7 +4,10 @@ import pytest
 
 from sentinel.collector import EvidenceCollector
 from sentinel.mutation.budget import LIMIT_SECONDS, MutationBudget
+from sentinel.mutation.mutants import Kind, list_mutants
+from sentinel.mutation.statements import read_source_file
 from sentinel.probes.context import ProbeContext
+from sentinel.probes.mutation import describe_survivor
 from sentinel.probes.refactoring import find_uncovered_code
 from tests.bench import ReviewBench, notes, outcome
 from tests.repository import CONFIG
@@ -73,6 +76,30 @@ def test_only_the_changed_part_of_a_line_is_noted_as_untested(shop):
         "No new test fails if `<` becomes `<=`.",
         "No new test fails if `3` becomes `4`.",
     }
+
+
+def test_a_generated_test_that_passed_before_still_kills_mutants(shop):
+    files = edited(SHOP, CODE, "else 5", "else 6 if price < 3 else 5")
+    tests = (
+        "\n\ndef test_small():\n    assert shop.fee(1) == 6\n"
+        "\n\ndef charges(price, fee):\n    def check():\n        assert shop.fee(price) == fee\n"
+        "\n    return check\n\n\ntest_edge = charges(3, 5)\n"
+    )
+
+    review = shop.review(appended(files, TESTS, tests), mutate=True)
+
+    assert (review.effort.mutants > 0, "mutant-survives" in notes(review)) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("path", "source", "may_be_unaltered"),
+    [("a.rb", "def f\n  g\nend\n", True), ("a.rs", "fn f() -> u8 { g() }", False)],
+)
+def test_a_note_admits_that_an_object_is_not_altered(path, source, may_be_unaltered):
+    statement = read_source_file(path, source.encode()).statements[-1]
+    [mutant] = (each for each in list_mutants(statement) if each.kind is Kind.RESULT)
+
+    assert ("if it gives an object" in describe_survivor(mutant)) == may_be_unaltered
 
 
 COPIES = {
