@@ -23,7 +23,7 @@ from sentinel.routine.manifests import (
 )
 from sentinel.routine.outcomes import FileChange, Outcome, Releases, RoutineEdit, UnexplainedEdit
 from sentinel.routine.source import compare_sources
-from sentinel.routine.versions import apply_releases, find_releases, is_later
+from sentinel.routine.versions import apply_releases, find_releases, is_later, list_main_files
 
 MAX_FILE_BYTES = 16 * 1024 * 1024  # which a lock file can come near
 
@@ -112,7 +112,7 @@ class ChangeClassifier:
         code = (c for c in self._changes.values() if comparison.kinds.classify(c.path) == "code")
         sources = (c for c in code if not find_reader(c.path) and c.old and c.new)
         moved = {old: new for old, new in pairs if old != new and is_later(old, new)}
-        return find_releases(sources, declared) | moved
+        return find_releases(sources, declared, list_main_files(comparison.base_files)) | moved
 
     @cached_property
     def _has_linter(self) -> bool:

@@ -52,6 +52,8 @@ def compare_manifests(
             yield RoutineEdit("version", path, move)
         else:
             why = f"the version goes {move}, which is no step forward"
+            if not (old.version and new.version):
+                why = f"the version is {'now' if new.version else 'no longer'} written out here"
             yield UnexplainedEdit(path, change.find_line("version"), why)
     if old.linting != new.linting and has_linter:
         yield UnexplainedEdit(path, change.first_changed_line, "a linter's settings change")

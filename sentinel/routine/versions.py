@@ -39,7 +39,15 @@ def is_later(old: str, new: str) -> bool:
     return after >= before
 
 
-def find_releases(changes: Iterable[FileChange], declared: Collection[str]) -> dict[str, str]:
+def list_main_files(paths: Iterable[str]) -> set[str]:
+    """List where a gem at the root may have its main file, which often holds its version."""
+    names = [p.removesuffix(".gemspec") for p in paths if re.fullmatch(r"[^/]+\.gemspec", p)]
+    return {f"lib/{each}.rb" for name in names for each in (name, name.replace("-", "/"))}
+
+
+def find_releases(
+    changes: Iterable[FileChange], declared: Collection[str], main_files: Collection[str] = ()
+) -> dict[str, str]:
     """Find the versions that move in constants. `declared` are those in the head's manifests."""
     releases = {}
     for path, *sides in changes:
@@ -47,9 +55,11 @@ def find_releases(changes: Iterable[FileChange], declared: Collection[str]) -> d
             old, new = (side.decode(errors="replace").strip().removeprefix("v") for side in sides)
             releases[old] = new
             continue
+        is_main = path in main_files and len(_CONSTANT.findall(sides[1])) == 1
         for before, after in zip(*map(_CONSTANT.finditer, sides), strict=False):
             old, new = before["number"].decode(), after["number"].decode()
             is_at_home = _HOME.search(path) and (not after["indent"] or "version" in path)
+            is_at_home = is_at_home or (is_main and after["name"] == b"VERSION")
             is_own = after["name"] == b"__version__" or (is_at_home and not declared)
             if after["quote"] and old != new and (is_own or new in declared):
                 releases[old] = new

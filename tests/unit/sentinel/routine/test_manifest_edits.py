@@ -69,6 +69,12 @@ def test_the_own_version_may_go_forward_and_not_back(path):
     assert "no step forward" in judge(path, FILES[path].replace("2.0.0", "1.9.0"))
 
 
+def test_a_version_that_is_computed_now_is_not_said_to_go_back():
+    why = judge("a.gemspec", FILES["a.gemspec"].replace('"2.0.0"', "A::VERSION"))
+
+    assert why.endswith("; the version is no longer written out here")
+
+
 def test_a_description_is_housekeeping():
     assert judge("package.json", FILES["package.json"].replace("Hi", "Ho")) == {"housekeeping"}
 

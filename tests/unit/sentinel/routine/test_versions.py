@@ -1,9 +1,9 @@
-"""A version that is written as one constant for each number."""
+"""A version that is written as one constant for each number, or in a gem's main file."""
 
 import pytest
 
 from sentinel.routine.outcomes import FileChange
-from sentinel.routine.versions import apply_releases, find_releases
+from sentinel.routine.versions import apply_releases, find_releases, list_main_files
 
 SOURCE = "module VERSION\n  MAJOR = {}\n  MINOR = {}\n  TINY  = {}\nend\n"
 
@@ -32,3 +32,26 @@ def test_a_release_explains_the_whole_edit(declared):
 )
 def test_a_lower_version_or_that_of_something_else_is_no_release(path, version, declared):
     assert find_releases([move(path, version)], declared) == {}
+
+
+GEM = 'module Shop\n  VERSION = "1.3.9"\nend\n'
+
+
+@pytest.mark.parametrize(
+    ("path", "source", "declared", "is_release"),
+    [
+        ("lib/net-shop.rb", GEM, (), True),
+        ("lib/net/shop.rb", GEM, (), True),
+        ("lib/net/shop/wire.rb", GEM, (), False),
+        ("lib/vendored.rb", GEM, (), False),
+        ("lib/net/shop.rb", GEM, ("7.0.0",), False),
+        ("lib/net/shop.rb", GEM + 'module Wire\n  VERSION = "2.0"\nend\n', (), False),
+    ],
+)
+def test_the_only_version_in_a_gems_main_file_is_its_own(path, source, declared, is_release):
+    change = FileChange(path, source.encode(), source.replace("1.3.9", "1.4.0").encode())
+    main_files = list_main_files(["net-shop.gemspec", "vendor/vendored.gemspec"])
+
+    found = find_releases([change], declared, main_files)
+
+    assert found == ({"1.3.9": "1.4.0"} if is_release else {})
