@@ -54,7 +54,7 @@ def init(
     host, base = LocalCodeHost(settings, str(root)), find_default_branch(root)
     tip, path = host.fetch(base), root / CONFIG_FILE
     clones = WorkspaceCloneFactory(settings, registry.workspace, host.mirror, tools=registry.tools)
-    trial = ConfigTrial(clones, tip, detect_projects_at(host.mirror, tip), yes)
+    trial = ConfigTrial(clones, base, tip, detect_projects_at(host.mirror, tip), yes)
     text = read_text(path) if path.exists() or path.is_symlink() else None
     # A file that an earlier run left, and that nobody has edited or committed, is not yet theirs.
     is_a_draft = text == render_config(propose_config(trial.projects)) and budget

@@ -62,6 +62,7 @@ def confirm(question: str) -> bool:
 @dataclass
 class ConfigTrial:
     clones: WorkspaceCloneFactory
+    base: str
     tip: str
     projects: list[DetectedProject]
     accepts_all: bool
@@ -98,12 +99,12 @@ class ConfigTrial:
     def try_gates(self, config: RepoConfig, gates: list[Gate]) -> list[Gate | LeftOutGate]:
         if not gates:
             return []
-        say(f"\nTrying the repository's own gates in a sandbox, on commit {self.tip[:10]}.")
+        say(f"\nTrying the repository's own gates in a sandbox, on {self.base} at {self.tip[:10]}.")
         return self._ask_for_refused_hosts(lambda: self._run_gates(config, gates))
 
     def try_config(self, config: RepoConfig, edit: BreakingEdit | None = None) -> TrialResults:
         """Run every check as a review would, and plant a failure in those that run tests."""
-        say(f"\nTrying it in a sandbox, on commit {self.tip[:10]}.")
+        say(f"\nTrying it in a sandbox, on {self.base} at {self.tip[:10]}.")
         return self._ask_for_refused_hosts(lambda: self._run_checks(config, edit))
 
     def _ask_for_refused_hosts(self, work: Callable[[], _Result]) -> _Result:
