@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from harness.base.errors import NeedsOperatorError, PlatformError
 from harness.base.text import format_list, pluralise
 from harness.config.registry import Registry
 from harness.config.repo_config import CONFIG_FILE, RepoConfig
@@ -19,9 +20,13 @@ def find_merge_obstacles(
     host: RemoteCodeHost, base: str, registry: Registry, config: RepoConfig
 ) -> list[str]:
     """Return a warning for each."""
-    rules = host.api.get_branch_rules(base)
-    approvers = host.api.count_approvers() if _needs_reviews(rules) or rules.is_partial else None
-    found = list(describe_obstacles(rules, base, approvers, registry, config))
+    try:
+        rules = host.api.get_branch_rules(base)
+        needs_count = _needs_reviews(rules) or rules.is_partial
+        approvers = host.api.count_approvers() if needs_count else None
+        found = list(describe_obstacles(rules, base, approvers, registry, config))
+    except (PlatformError, NeedsOperatorError) as error:  # the host enforces them all the same
+        found = [f"The rules of {base} could not be read, and one may stop a merge. {error}"]
     if outdated := explain_outdated_fork(host, base, host.fetch(base)):
         found.append(outdated)
     elif not host.api.may_push_workflows():

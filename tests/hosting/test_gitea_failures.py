@@ -38,6 +38,12 @@ def test_a_server_error_names_the_request():
         api_at(server.url).list_open_pulls()
 
 
+@pytest.mark.parametrize("body", [b"{}", b"[]"])
+def test_a_branch_that_is_described_in_another_way_is_no_crash(body):
+    with listener(200, body) as server, pytest.raises(NeedsOperatorError, match="its branches"):
+        api_at(server.url).get_branch_rules("main")
+
+
 def test_an_empty_answer_is_not_an_empty_list():
     with listener(200) as server, pytest.raises(UnavailableError):
         api_at(server.url).list_open_pulls()

@@ -9,6 +9,7 @@ from itertools import chain, islice
 from typing import Any
 from urllib.parse import quote
 
+from harness.base.errors import NeedsOperatorError
 from harness.base.text import one_line
 from harness.hosts import api
 from harness.hosts.address import RepoAddress
@@ -265,7 +266,11 @@ class GiteaApi:
         return "Gitea's API cannot rerun a job."
 
     def get_branch_rules(self, branch: str) -> BranchRules:
-        return branch_rules.read_rules(self._client, branch)
+        try:
+            return branch_rules.read_rules(self._client, branch)
+        except (LookupError, TypeError):
+            why = f"Gitea at {self._client.server} does not describe its branches as 1.25 does."
+            raise NeedsOperatorError(why) from None
 
     def set_status(self, commit: str, outcome: api.CiOutcome, description: str) -> None:
         status = {"state": _STATES[outcome], "description": one_line(description)}

@@ -6,6 +6,13 @@ from tests.scenarios.hosted.project import on_gitea, on_github
 WORKFLOW = ".github/workflows/ci.yml"
 
 
+@on_github
+def test_rules_that_cannot_be_read_are_a_warning_and_no_refusal(project):
+    project.site.fail("GET", "/rules/branches/", 500, times=20)
+
+    assert "The rules of trunk could not be read" in " ".join(project.add().err.split())
+
+
 @on_gitea
 def test_a_lone_maintainer_is_warned_and_their_lgtm_costs_nothing(project):
     site = project.site
