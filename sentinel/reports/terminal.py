@@ -20,8 +20,10 @@ _ERROR_LINE = re.compile(r"(?m)^[\w.]*(?:Error|Exception)(?: \[\w+\])?: .*")
 
 
 def render_blocks(review: Review) -> Iterator[RenderableType]:
-    headline = (f"{content.HEADLINES[review.verdict]}. ", f"bold {_STYLES[review.verdict]}")
-    yield Text.assemble(headline, printable(review.reason))
+    headline = (f"{content.HEADLINES[review.verdict]}.", f"bold {_STYLES[review.verdict]}")
+    deciding = tuple(each.message for each in review.findings if each.severity != "note")
+    is_listed_below = review.reason.startswith(deciding)
+    yield Text.assemble(headline, "" if is_listed_below else f" {printable(review.reason)}")
     for title, findings in content.group_findings(review).items():
         yield _render_heading(title)
         for number, finding in enumerate(findings):

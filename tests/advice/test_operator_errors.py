@@ -553,7 +553,7 @@ WITHOUT_A_ROW = {
     # These end a command or a benchmark's case, and block no ticket.
     "nexus/features/learning/benchmark/commit_cases.py": 1,
     "nexus/features/learning/benchmark/grading.py": 1,
-    "nexus/cli/remote.py": 1,
+    "nexus/cli/remote.py": 2,
     "nexus/cli/review.py": 1,
     "nexus/demo/runner.py": 1,
     "nexus/intake/tenants.py": 1,

@@ -62,7 +62,7 @@ def test_each_verdict_has_its_exit_status_and_each_finding_its_place(world, revi
     world.repo.commit({WEEKS.test_file: None})
     assert review().status == 3
     empty = review("--base", "HEAD")
-    assert empty.out.startswith("Rejected. The commits change nothing")
+    assert empty.out.startswith("Rejected.\n\nTo mend\n  The commits change nothing")
     assert "--uncommitted" in empty.err
 
 
