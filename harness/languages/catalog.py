@@ -8,6 +8,7 @@ from functools import cache
 from tree_sitter import Node
 
 from harness.languages.c import C
+from harness.languages.data_files import list_test_data
 from harness.languages.definitions import DefinedTest
 from harness.languages.folders import detect_with_folders
 from harness.languages.go import GO
@@ -82,7 +83,9 @@ def blank_comments(path: str, source: bytes, *, docstrings: bool = False) -> byt
 
 
 def detect_projects(paths: Collection[str], read: FileReader) -> list[DetectedProject]:
-    return detect_with_folders(paths, cache(read), _detect_at_root, _PROJECT_FILE)
+    projects = detect_with_folders(paths, read := cache(read), _detect_at_root, _PROJECT_FILE)
+    data = list_test_data(paths, list(filter(detect_language, paths)), read)
+    return [project.with_tests(data) for project in projects[:1]] + projects[1:]
 
 
 def _detect_at_root(paths: Collection[str], read: FileReader) -> list[DetectedProject]:

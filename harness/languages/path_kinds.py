@@ -27,8 +27,7 @@ _TEST_FILE = _match_names(
     *(names.test for names in _NAMES), r"[^/]+\.(golden|expected|snap|out|stdout|stderr)"
 )
 _SHIPPED = _match_names(*(names.shipped for names in _NAMES))
-_TEST_DATA = r"tests?[-_]?(data|cases|vectors|fixtures)\.(json|ya?ml|toml|xml|csv|txt)"
-_TEST_SUPPORT = _match_names(*(names.test_support for names in _NAMES), _TEST_DATA)
+_TEST_SUPPORT = _match_names(*(names.test_support for names in _NAMES))
 # They decide what runs and what passes, so they go with the tests: the base's own judge the
 # head's code, and the head's must let the new tests fail on the base's code.
 RUNNER_HOOK = _match_names(*(names.runner_hook for names in _NAMES))

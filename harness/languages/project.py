@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable, Collection
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import PurePosixPath
 from typing import Any
@@ -44,6 +44,15 @@ class DetectedProject:
     other_checks: tuple[Check, ...] = ()  # if one command does not run all of its tests
     installs: tuple[str, ...] = ()  # programs that `setup` brings, so the host need not have them
 
+    def with_tests(self, paths: Collection[str]) -> "DetectedProject":
+        """Declare that these files are tests too."""
+        if not paths:
+            return self
+        check = self.check.replace(tests=(*self.check.tests, *paths))
+        return replace(
+            self, check=check, fallback=self.fallback and self.fallback.with_tests(paths)
+        )
+
 
 def propose_config(projects: list[DetectedProject]) -> RepoConfig:
     checks = [check for project in projects for check in (project.check, *project.other_checks)]
@@ -51,6 +60,20 @@ def propose_config(projects: list[DetectedProject]) -> RepoConfig:
         checks = [checks[0].replace(name="tests")]
     setup = " && ".join(project.setup for project in projects if project.setup)
     return RepoConfig(setup=setup, protected=(".github/**",), checks=tuple(checks))
+
+
+def list_worth_retrying(
+    projects: list[DetectedProject], broken: Collection[str]
+) -> list[DetectedProject]:
+    """List those whose fallback may mend the `broken` checks, or with none a failed `setup`."""
+
+    def may_be_mended(project: DetectedProject, fallback: DetectedProject) -> bool:
+        if not broken:
+            return fallback.setup != project.setup
+        checks = project.check, *project.other_checks
+        return len(projects) == 1 or any(check.name in broken for check in checks)
+
+    return [each for each in projects if each.fallback and may_be_mended(each, each.fallback)]
 
 
 def name_apart(check: Check, others: Collection[Check]) -> Check:

@@ -1,5 +1,6 @@
 """Split a source file into statements. One that holds a block, such as an `if`, is its header."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -91,7 +92,7 @@ class Statement:
         """The name that it defines, if any. An `impl` gets one that no code can refer to."""
         if self.node.type in self.file.rules.extensions:
             sides = (get_field_text(self.node, field) for field in ("trait", "type"))
-            return " for ".join(side.partition("<")[0] for side in sides)
+            return " for ".join(re.sub(r"'\w+,?|\s", "", side).replace("<>", "") for side in sides)
         named = (get_field_text(part, "name") or _get_target(part) for part in self.parts[:8])
         return next(filter(None, named), "")
 

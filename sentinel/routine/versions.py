@@ -29,6 +29,7 @@ _BANNER = re.compile(
 _VERSION_FILE = re.compile(r"(?i)(^|/)\.?version(\.txt)?$")
 # Where a constant called `VERSION` is the project's, and not that of a protocol or a schema.
 _HOME = re.compile(r"(^|/)(_*(version|about|init|meta)_*|index|main|lib|root)\.\w+$")
+_TOP_PACKAGE = re.compile(r"((lib|src)/)?([^/]+/)?[^/]+")
 
 
 def is_later(old: str, new: str) -> bool:
@@ -39,8 +40,10 @@ def is_later(old: str, new: str) -> bool:
     return after >= before
 
 
-def list_main_files(paths: Iterable[str]) -> set[str]:
-    """List where a gem at the root may have its main file, which often holds its version."""
+def list_main_files(paths: Collection[str]) -> set[str]:
+    """List where a gem at the root may have its main file, unless its version has a file."""
+    if any(re.fullmatch(r"lib/.*version\.rb", path) for path in paths):
+        return set()
     names = [p.removesuffix(".gemspec") for p in paths if re.fullmatch(r"[^/]+\.gemspec", p)]
     return {f"lib/{each}.rb" for name in names for each in (name, name.replace("-", "/"))}
 
@@ -64,8 +67,10 @@ def find_releases(
             if after["quote"] and old != new and (is_own or new in declared):
                 releases[old] = new
         if _HOME.search(path) and "version" in path.rpartition("/")[2]:
+            stated = len(_FIELDS.findall(sides[1])) + len(_CONSTANT.findall(sides[1]))
+            is_own = not declared and stated == 1 and bool(_TOP_PACKAGE.fullmatch(path))
             for before, after in zip(*map(_FIELDS.finditer, sides), strict=False):
-                if not declared or _join_fields(after) in declared:
+                if is_own or _join_fields(after) in declared:
                     releases[_join_fields(before)] = _join_fields(after)
     return {old: new for old, new in releases.items() if old != new and is_later(old, new)}
 

@@ -52,9 +52,7 @@ def _detect_cmake(paths: Collection[str], read: FileReader) -> DetectedProject |
     files = {path: list(list_commands(read(path))) for path in nearest}
     commands = [command for listed in files.values() for command in listed]
     uses_ctest = any(ADDS_TESTS.fullmatch(command.name) for command in commands)
-    built = dict.fromkeys(each.arguments[0] for each in list_test_programs(files.get(root, ())))
-    programs = [f"{_BUILD}/{name}" for name in built if re.fullmatch(r"[\w.-]+", name)]
-    if not (uses_ctest or programs):
+    if not (tail := _RUN if uses_ctest else _render_programs(files.get(root, ()), commands)):
         return None
     source = _CONFIGURE.format(posixpath.dirname(root) or ".")
     configure = " ".join([source, *_list_test_options(files.get(root, ()))])
@@ -63,13 +61,26 @@ def _detect_cmake(paths: Collection[str], read: FileReader) -> DetectedProject |
         configure += " -DFETCHCONTENT_UPDATES_DISCONNECTED=ON"
     setup = f"{USE_CCACHE} && {configure}" if downloads else ""
     tests = sorted({path for each in files.items() for path in _list_test_sources(*each, paths)})
-    run = " && ".join([USE_CCACHE, configure, *([_RUN] if uses_ctest else [_COMPILE, *programs])])
+    run = f"{USE_CCACHE} && {configure} && {tail}"
     name = "CTest" if uses_ctest else "CMake"
     check = Check(
         name=name.lower(), run=run, report="ctest" if uses_ctest else "none", tests=tuple(tests)
     )
     hosts = list_hosts(" ".join(downloads))
     return DetectedProject(name, setup, check, ("cmake", "make", "cc"), hosts)
+
+
+def _render_programs(at_the_root: Sequence[Command], everywhere: Sequence[Command]) -> str:
+    """Build and run the test programs, if all of them can be named and found."""
+    names, every = (
+        list(dict.fromkeys(each.arguments[0] for each in list_test_programs(commands)))
+        for commands in (at_the_root, everywhere)
+    )
+    if not names or {*names} != {*every} or not all(re.fullmatch(r"\w[\w.-]*", n) for n in names):
+        return ""
+    # Only these, or a new program that is never run would be red for failing to link.
+    build = f"{_COMPILE} --target {' '.join(names)}"
+    return " && ".join([build, *(f"{_BUILD}/{name}" for name in names)])
 
 
 def _list_test_options(commands: Sequence[Command]) -> list[str]:

@@ -12,7 +12,7 @@ _OUTPUT = re.compile(r"(?i)/[/*]\s*(unordered )?output:")
 # Go obeys `// +build` only above a blank line, among the comments that open the file.
 _OLD_CONSTRAINT = re.compile(
     rb"""\A(?P<before>(?:(?://(?!go:build|\s*\+build).*)?\n)*+)
-    (?://go:build[ ](?P<new>.*)\n)? //[ ]\+build[ ](?P<old>[\w.!, ]+)\n\n""",
+    (?://go:build[ ](?P<new>.*)\n)? //[ ]\+build[ ](?P<old>!?[\w.]+(?:[, ]!?[\w.]+)*+)\n\n""",
     re.VERBOSE,
 )
 

@@ -38,7 +38,8 @@ def detect_project(paths: Collection[str], read: FileReader) -> DetectedProject 
     if not (found := project.detect_workspace() or project.detect_runners()):
         return project.detect_script(drops_linters=True)
     # Not every version of a runner can give a report.
-    whole = project.detect_script(drops_linters=False) if found.check.report != "none" else None
+    has_fallback = found.check.report != "none" and project.script_starts_a_runner
+    whole = project.detect_script(drops_linters=False) if has_fallback else None
     return replace(found, fallback=whole, fallback_way="the `test` script, with no report")
 
 
@@ -63,6 +64,10 @@ class _NodeProject:
     def _unscripted(self) -> list[Step]:
         """The runners among the dependencies that need no arguments to find the tests."""
         return [Step((), (name,), ()) for name in ("vitest", "jest") if name in self._packages]
+
+    @property
+    def script_starts_a_runner(self) -> bool:
+        return bool(_choose_calls(self._list_steps("test")))
 
     def _list_steps(self, script: str) -> list[Step]:
         scripts = get_table(self.manifest, "scripts")

@@ -111,10 +111,29 @@ def find_annotations(root: Node) -> Iterator[Node]:
     yield from _find_unused_imports(root, imports, found)
 
 
+def _is_only_binding(root: Node, imported: Node) -> bool:
+    """Whether the name's other mentions all follow the import, and only decorate or look inside."""
+    name = _get_bound_name(imported)
+    return all(
+        node.start_byte >= imported.start_byte
+        and (node.end_byte <= imported.end_byte or _is_only_read(node))
+        for node in walk(root)
+        if node.type == "identifier" and get_text(node) == name
+    )
+
+
+def _is_only_read(name: Node) -> bool:
+    return name.parent is not None and name.parent.type in ("decorator", "attribute")
+
+
 def _find_overloads(root: Node, imports: list[Node]) -> Iterator[Node]:
     """Yield each empty `@overload` that the next real definition replaces."""
-    names = (get_text(name) for each in imports for name in each.children_by_field_name("name"))
-    marks = {_OVERLOAD_BY_IMPORT[name] for name in names if name in _OVERLOAD_BY_IMPORT}
+    names = (name for each in imports for name in each.children_by_field_name("name"))
+    marks = {
+        _OVERLOAD_BY_IMPORT[get_text(name)]
+        for name in names
+        if get_text(name) in _OVERLOAD_BY_IMPORT and _is_only_binding(root, name)
+    }
     for block in (node for node in walk(root) if marks and node.type in ("module", "block")):
         replaced = ""
         for node in reversed(list_children(block)):

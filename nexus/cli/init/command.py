@@ -14,7 +14,7 @@ from harness.git.command import Git
 from harness.hosts.local import LocalCodeHost
 from harness.hosts.local_repo import find_default_branch, find_repo_root
 from harness.languages.catalog import DETECTED_KINDS
-from harness.languages.project import propose_config
+from harness.languages.project import list_worth_retrying, propose_config
 from harness.sandbox.programs import list_missing_programs
 from harness.sandbox.providers.factory import create_provider
 from harness.workspaces.clones import WorkspaceCloneFactory
@@ -101,22 +101,21 @@ def _try_detected(trial: ConfigTrial) -> tuple[AdoptedGates, TrialResults]:
     """Try what was detected, and failing that the same tests set up in another way."""
     while True:
         projects, config = trial.projects, propose_config(trial.projects)
-        simpler = [project.fallback or project for project in projects]
-        programs = [name for project in projects for name in project.programs]
-        if simpler == projects or not list_missing_programs(programs, trial.clones.policy):
-            _require_programs(trial, programs)
+        policy = trial.clones.policy
+        failed = [p for p in projects if p.fallback and list_missing_programs(p.programs, policy)]
+        if not failed:
+            _require_programs(trial, [name for project in projects for name in project.programs])
             say(f"Found {', '.join(project.name for project in projects)}.")
             print_commands(config)
             _check_sandbox(trial)
             try:
                 return try_with_gates(trial, adopt_gates(trial, config))
             except TrialFailedError as error:
-                is_same_setup = propose_config(simpler).setup == config.setup
-                if simpler == projects or (is_same_setup and not error.checks):
+                if not (failed := list_worth_retrying(projects, error.checks)):
                     raise
-            ways = dict.fromkeys(each.fallback_way for each in projects if each.fallback)
+            ways = dict.fromkeys(project.fallback_way for project in failed)
             say(f"\nThat does not work. Trying {', and '.join(ways)}.")
-        trial.projects = simpler
+        trial.projects = [(p.fallback if p in failed else None) or p for p in projects]
 
 
 def _write_with_forge(trial: ConfigTrial, path: Path, budget: float, tried: str) -> bool:

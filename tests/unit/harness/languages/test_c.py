@@ -252,14 +252,25 @@ def test_the_make_target_is_one_that_runs_the_tests(makefile, command):
 
 
 def test_a_build_may_stand_among_the_tests_and_register_none_of_its_programs():
-    lists = "add_executable(cart_test a.c)\nadd_executable(demo b.c)\nadd_executable(${X}_test c.c)"
+    lists = "add_executable(cart_test a.c)\nadd_executable(demo b.c)"
 
     [plain] = detect({"test/CMakeLists.txt": lists, "cart.h": ""})
     [registered] = detect({"tests/CMakeLists.txt": LISTS, "cart.h": ""})
 
     assert (plain.check.report, "cmake -S test " in plain.check.run) == ("none", True)
-    assert plain.check.run.endswith('"$(nproc)" && ~/build/cart_test')
+    assert plain.check.run.endswith('"$(nproc)" --target cart_test && ~/build/cart_test')
     assert (registered.check.report, "cmake -S tests " in registered.check.run) == ("ctest", True)
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        {"CMakeLists.txt": "add_executable(a_test a.c)\nadd_executable(${X}_test b.c)"},
+        {"tests/CMakeLists.txt": "add_executable(b_test b.c)"},
+    ],
+)
+def test_test_programs_are_not_run_by_name_if_some_would_be_left_out(more):
+    assert detect({"CMakeLists.txt": "add_executable(a_test a.c)"} | more) == []
 
 
 def test_a_makefile_in_a_project_of_another_language_is_not_taken_for_cs():

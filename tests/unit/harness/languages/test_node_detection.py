@@ -5,7 +5,7 @@ import json
 import pytest
 
 from harness.languages.catalog import RUNNERS
-from harness.languages.project import propose_config
+from harness.languages.project import list_worth_retrying, propose_config
 from tests.unit.harness.languages.test_project_detection import found
 
 AVA, NODE = "npx --no -- ava --tap", "node --test --test-reporter=tap"
@@ -63,6 +63,23 @@ def test_the_fallback_is_the_whole_script_so_that_it_cannot_lose_the_runner():
     [project] = found(package({"pretest": "xo && npm run build", "build": "a", "test": "uvu"}))
 
     assert (project.fallback.check.run, project.fallback.check.report) == ("npm test", "none")
+
+
+def test_a_script_that_starts_no_runner_is_no_fallback():
+    [project] = found(package({"test": "eslint .", "test:unit": "mocha"}))
+
+    assert (project.check.report, project.fallback) == ("junit", None)
+
+
+@pytest.mark.parametrize(
+    ("broken", "retried"), [([], ["pytest"]), (["pytest"], ["pytest"]), (["ava"], ["ava"])]
+)
+def test_only_the_project_that_failed_falls_back(broken, retried):
+    python = {"uv.lock": "", "pyproject.toml": "", "test_a.py": "def test_a(): pass"}
+
+    projects = list_worth_retrying(found(python | package({"test": "ava"})), broken)
+
+    assert [project.check.name for project in projects] == retried
 
 
 def test_each_part_of_a_suite_gets_a_check():

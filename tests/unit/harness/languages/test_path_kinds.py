@@ -10,13 +10,12 @@ KINDS = {
         src/__snapshots__/a.snap jest.config.ts vitest.workspace.js .mocharc.yml src/setupTests.ts
         src/test-setup.ts pkg/a_test.go pkg/testdata/in.txt tests/api.rs src/tests.rs
         test/lib/a.rb src/parser_tests.rs spec/a_spec.rb gem/spec/support/b.rb test/test_a.rb .rspec
-        testdata.json pkg/test_cases.yaml test-vectors.txt
     """,
     "code": """
         contest.py latest/a.py src/testing.py attest.go testify.go src/spec/openapi.ts src/latest.js
         src/inspect.ts src/lib.rs src/protests.rs lib/a.rb package.json vite.config.ts Cargo.toml
         docs/conf.py requirements.txt README.py lib/rack/test/jar.rb gem/lib/a/spec/b.rb
-        latestdata.json data.json src/testdata.js
+        grader/testcases.json data.json src/testdata.js
     """,
     "documentation": "README README.md docs/a.rst docs/logo.png pkg/CHANGELOG.txt LICENSE",
 }

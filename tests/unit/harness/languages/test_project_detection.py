@@ -287,3 +287,15 @@ def test_projects_in_folders_are_found_where_the_root_is_none():
         "pytest (pip) in back end",
         "vitest (npm) in web",
     ]
+
+
+@pytest.mark.parametrize(
+    ("product", "declared"), [("", ("testdata.json",)), ("open(NAME + 'testdata.json')", ())]
+)
+def test_a_data_file_is_declared_as_a_test_only_if_no_code_names_it(product, declared):
+    test = "def test_a():\n    open('testdata.json')\n    open('tests/test_cases.txt')"
+    data = dict.fromkeys(("testdata.json", "test-vectors.txt", "tests/test_cases.txt"), "")
+
+    [project] = found(data | {"shop.py": product, "shop_test.py": test})
+
+    assert project.check.tests == declared

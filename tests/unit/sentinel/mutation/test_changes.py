@@ -157,8 +157,9 @@ def test_other_lifetimes_on_an_impl_change_only_its_header():
     assert [each.line for each in changes.new] == [1]
 
 
-def test_a_method_that_moves_to_another_impl_has_changed():
-    source = "impl A {\n    fn f() -> u8 { 1 }\n}\nimpl B {\n}\n"
-    moved = "impl A {\n}\nimpl B {\n    fn f() -> u8 { 1 }\n}\n"
+@pytest.mark.parametrize(("one", "other"), [("A", "B"), ("L for Vec<u8>", "L for Vec<String>")])
+def test_a_method_that_moves_to_another_impl_has_changed(one, other):
+    source = f"impl {one} {{\n    fn f() -> u8 {{ 1 }}\n}}\nimpl {other} {{\n}}\n"
+    moved = f"impl {one} {{\n}}\nimpl {other} {{\n    fn f() -> u8 {{ 1 }}\n}}\n"
 
     assert {each.line for each in compare({"a.rs": source}, {"a.rs": moved}).new} == {4}

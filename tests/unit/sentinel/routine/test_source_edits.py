@@ -174,6 +174,7 @@ def test_the_line_is_that_of_the_code_and_not_of_a_comment():
         ("// +build go1.20\n", "//go:build go1.20\n// +build go1.20\n", False),
         ("// +build a\n", "//go:build b\n// +build a\n", False),
         ("// +build a,b\n", "//go:build a || b\n", False),
+        ("// +build !!a\n", "//go:build !!a\n", False),
         ("// +build a\n// Doc.", "//go:build a\n// +build a\n// Doc.", False),
         ("// +build a\n\n// +build b\n", "//go:build a\n\n// +build b\n", False),
     ],
@@ -189,3 +190,15 @@ def test_a_change_is_not_blamed_for_what_the_grammar_could_not_read_before():
 
     assert "with or without the change" in compare("c", old, f"// Adds.\n{old}").why
     assert "does not parse cleanly" in compare("c", "int a;", "int a(;").why
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [("", "from typing import overload\n"), ("from typing import overload\noverload = add\n", "")],
+)
+def test_an_overload_is_code_unless_its_name_is_surely_that_of_typing(before, after):
+    stub, function = "@overload\ndef f(a: int) -> int: ...\n", "def f(a):\n    return a\n"
+
+    outcome = compare("py", before + function + after, before + stub + function + after)
+
+    assert not isinstance(outcome, RoutineEdit)

@@ -27,11 +27,24 @@ def test_a_release_explains_the_whole_edit(declared):
     [
         ("lib/shop/version.rb", "1.3.8", ()),
         ("lib/shop/protocol.rb", "1.4.0", ()),
+        ("lib/shop/wire/version.rb", "1.4.0", ()),
         ("lib/shop/version.rb", "1.4.0", ("7.0.0",)),
     ],
 )
 def test_a_lower_version_or_that_of_something_else_is_no_release(path, version, declared):
     assert find_releases([move(path, version)], declared) == {}
+
+
+def test_three_constants_beside_another_version_are_that_of_something_else():
+    path, *sides = move("shop/version.py", "14.3.9")
+
+    change = FileChange(path, *(b'__version__ = "1.4.0"\n' + side for side in sides))
+
+    assert find_releases([change], ()) == {}
+
+
+def test_a_gem_with_a_file_for_its_version_has_none_in_its_main_file():
+    assert list_main_files(["shop.gemspec", "lib/shop.rb", "lib/shop/version.rb"]) == set()
 
 
 GEM = 'module Shop\n  VERSION = "1.3.9"\nend\n'
