@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from harness.git.mirror import GitMirror
+from harness.languages.php.scripts import read_scripts
 from harness.languages.project import FileReader
 
 PACKAGE, COMPOSER, MAKEFILE = "package.json", "composer.json", "Makefile"
@@ -89,17 +90,11 @@ def _expand_tasks(shell: str, cwd: str, read: FileReader) -> Iterator[ShellText]
 def _list_composer_commands(shell: str, cwd: str, read: FileReader) -> Iterator[str]:
     """Yield the commands of the Composer scripts that a command names, and of those they name."""
     names = _COMPOSER_SCRIPT.findall(shell)
-    with suppress(ValueError, AttributeError, RecursionError):
-        tasks = (
-            json.loads(read(posixpath.normpath(f"{cwd}/{COMPOSER}"))).get("scripts", {})
-            if names
-            else {}
-        )
-        for name in names:  # it grows
-            steps = tasks.pop(name, [])
-            for step in map(str, steps if isinstance(steps, list) else [steps]):
-                names += re.findall(r"^@([\w:.-]+)", step) + _COMPOSER_SCRIPT.findall(step)
-                yield step.removeprefix("@")
+    tasks = read_scripts(read, posixpath.normpath(f"{cwd}/{COMPOSER}")) if names else {}
+    for name in names:  # it grows
+        for step in tasks.pop(name, []):
+            names += re.findall(r"^@([\w:.-]+)", step) + _COMPOSER_SCRIPT.findall(step)
+            yield step.removeprefix("@")
 
 
 def uses_task_runner(shell: str) -> bool:

@@ -83,7 +83,8 @@ def blank_comments(path: str, source: bytes, *, docstrings: bool = False) -> byt
 
 
 def detect_projects(paths: Collection[str], read: FileReader) -> list[DetectedProject]:
-    projects = detect_with_folders(paths, read := cache(read), _detect_at_root, _PROJECT_FILE)
+    read = cache(read)
+    projects = detect_with_folders(paths, read, _detect_at_root, _PROJECT_FILE)
     data = list_test_data(paths, list(filter(detect_language, paths)), read)
     return [project.with_tests(data) for project in projects[:1]] + projects[1:]
 

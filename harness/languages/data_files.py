@@ -16,12 +16,14 @@ _OF_TESTS = re.compile(r"(^|[/_.-])(tests?|specs?|testdata)[/_.-]")
 
 def list_test_data(paths: Collection[str], sources: Collection[str], read: FileReader) -> list[str]:
     """A name is not enough: a product may ship a `testcases.json`."""
+    if len(sources) > MAX_SOURCES:
+        return []
 
     def is_read_by_tests_alone(path: str) -> bool:
         stem = posixpath.splitext(posixpath.basename(path))[0]
         readers = [source for source in sources if stem in read(source)]
         return bool(readers) and all(map(_OF_TESTS.search, readers))
 
-    named = (p for p in paths if _NAME.fullmatch(p) and len(sources) <= MAX_SOURCES)
+    named = filter(_NAME.fullmatch, paths)
     outside = (path for path in named if not _OF_TESTS.search(f"{posixpath.dirname(path)}/"))
     return sorted(filter(is_read_by_tests_alone, outside))

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -76,7 +76,15 @@ def list_worth_retrying(
     return [each for each in projects if each.fallback and may_be_mended(each, each.fallback)]
 
 
-def name_apart(check: Check, others: Collection[Check]) -> Check:
+def name_apart(checks: Iterable[Check], existing: Collection[Check] = ()) -> list[Check]:
+    """Give each check a name that no earlier one has."""
+    named: list[Check] = []
+    for check in checks:
+        named.append(_rename_if_taken(check, [*existing, *named]))
+    return named
+
+
+def _rename_if_taken(check: Check, others: Collection[Check]) -> Check:
     """If one of `others` has its name, add the first word by which its command differs."""
     if not (twin := next((other for other in others if other.name == check.name), None)):
         return check

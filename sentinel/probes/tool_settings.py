@@ -124,7 +124,7 @@ def _list_named_settings(comparison: ChangeTrees) -> Iterator[str]:
 
 def _list_maven_settings(comparison: ChangeTrees) -> Iterator[str]:
     """Go by the name alone, since Maven looks in a module, its parents and on the class path."""
-    files, names = comparison.mirror.list_files(comparison.base), set[str]()
+    files, names = comparison.base_files, set[str]()
     poms = [e.oid for path, e in files.items() if e.is_file and posixpath.basename(path) == _POM]
     for pom in comparison.mirror.read_blobs(poms, _MAX_POM_BYTES).values() if poms else ():
         with suppress(SyntaxError, ValueError):

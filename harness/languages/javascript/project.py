@@ -131,13 +131,11 @@ class _NodeProject:
         if any(check.name == "jest" for check in checks) and "jest-junit" not in self._packages:
             setup.append(render_npm_install(JEST_JUNIT, self.read))
             programs = tuple(dict.fromkeys([*programs, "npm"]))
-        others: list[Check] = []
-        for check in checks[1:]:
-            others.append(name_apart(check, [checks[0], *others]))
+        first, *others = name_apart(checks)
         return DetectedProject(
             name,
             " && ".join(filter(None, setup)),
-            checks[0],
+            first,
             programs,
             self.manager.hosts,
             other_checks=tuple(others),

@@ -105,8 +105,5 @@ def _ships(found: FoundCommand) -> bool:
 
 
 def _name_apart(gates: list[Gate], config: RepoConfig) -> list[Gate]:
-    named: list[Gate] = []
-    for gate in gates:
-        others = [*config.checks, *(each.check for each in named)]
-        named.append(replace(gate, check=name_apart(gate.check, others)))
-    return named
+    checks = name_apart((gate.check for gate in gates), config.checks)
+    return [replace(gate, check=check) for gate, check in zip(gates, checks, strict=True)]

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from harness.languages.project import get_table, list_strings, read_manifest
+from harness.languages.python.declarations import Declarations
 from nexus.onboarding.documents import get_list, parse_ini
 from nexus.onboarding.gates.records import RepositoryFiles
 from nexus.onboarding.gates.requirements import join_options, list_members
@@ -29,7 +30,8 @@ _FOR_FACTORS = re.compile(r"([\w,-]+): +(.*)")
 def read_tox_environments(files: RepositoryFiles, cwd: str) -> dict[str, Task]:
     if cwd != ".":
         return {}
-    if tasks := _read_tox_ini(files):
+    declared = Declarations(files.paths, files.read)
+    if tasks := _read_tox_ini(files, declared):
         return tasks
     path = files.find("tox.toml") or "pyproject.toml"
     document = read_manifest(files.read, path)
@@ -39,7 +41,7 @@ def read_tox_environments(files: RepositoryFiles, cwd: str) -> dict[str, Task]:
         commands = (c for c in get_list(own.get("commands")) if isinstance(c, list))
         steps = (" ".join(word for part in c for word in _render_part(part)) for c in commands)
         deps, groups, extras = (list_strings(own.get(key)) for key in _TOX_LISTS)
-        tasks[name] = Task(path, tuple(steps), (*deps, *list_members(files, groups, extras)))
+        tasks[name] = Task(path, tuple(steps), (*deps, *list_members(declared, groups, extras)))
     return tasks
 
 
@@ -53,7 +55,7 @@ def _render_part(part: object) -> list[str]:
     return [shlex.quote(word) for word in list_strings(get_table(part).get("default"))]
 
 
-def _read_tox_ini(files: RepositoryFiles) -> dict[str, Task]:
+def _read_tox_ini(files: RepositoryFiles, declared: Declarations) -> dict[str, Task]:
     sections = parse_ini(files.read("tox.ini"))
 
     def read_lines(section: str, key: str) -> list[str]:
@@ -70,7 +72,7 @@ def _read_tox_ini(files: RepositoryFiles) -> dict[str, Task]:
             _select(read_lines(section, key), name) or _select(read_lines("testenv", key), name)
             for key in _TOX_LISTS
         )
-        return Task("tox.ini", tuple(steps), (*deps, *list_members(files, groups, extras)))
+        return Task("tox.ini", tuple(steps), (*deps, *list_members(declared, groups, extras)))
 
     conditions = filter(None, map(_FOR_FACTORS.fullmatch, read_lines("testenv", "commands")))
     places = {factor: "testenv" for found in conditions for factor in found[1].split(",")}

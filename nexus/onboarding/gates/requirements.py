@@ -84,9 +84,9 @@ def list_declared(files: RepositoryFiles) -> Iterator[PackageList]:
             yield PackageList(expand_files([f"-r {path}"], files))
 
 
-def list_members(files: RepositoryFiles, groups: list[str], extras: list[str]) -> list[str]:
+def list_members(declared: Declarations, groups: list[str], extras: list[str]) -> list[str]:
     """List the requirements of these dependency groups, of those they include, and of extras."""
-    declared, names = Declarations(files.paths, files.read), list(groups)
+    names = list(groups)
     for name in names:  # it grows
         entries = get_list(get_table(declared.manifest, "dependency-groups").get(name))
         included = {get_string(get_table(entry), "include-group") for entry in entries}

@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from harness.languages.project import get_table, list_strings, read_manifest
+from harness.languages.php.scripts import read_scripts
+from harness.languages.project import get_table, read_manifest
 from nexus.onboarding.gates.records import RepositoryFiles
 from nexus.onboarding.gates.tools import find_tool
 
@@ -36,9 +37,8 @@ def read_npm_scripts(files: RepositoryFiles, cwd: str) -> dict[str, Task]:
 
 def read_composer_scripts(files: RepositoryFiles, cwd: str) -> dict[str, Task]:
     path = posixpath.normpath(f"{cwd}/composer.json")
-    scripts = get_table(read_manifest(files.read, path), "scripts")
-    lists = {name: list_strings([each]) or list_strings(each) for name, each in scripts.items()}
-    return {name: Task(path, tuple(map(_from_composer, lists[name]))) for name in lists}
+    scripts = read_scripts(files.read, path)
+    return {name: Task(path, tuple(map(_from_composer, steps))) for name, steps in scripts.items()}
 
 
 def _from_composer(step: str) -> str:
